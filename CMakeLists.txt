@@ -1,0 +1,84 @@
+cmake_minimum_required(VERSION 3.20)
+project(apexbuild VERSION 0.1.0 LANGUAGES CXX)
+
+option(APEXBUILD_TESTS "Build the unit tests" OFF)
+option(APEXBUILD_STATIC "Link one self-contained binary (see scripts/package)" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  # The time goes to compilers and libraries, so -O1 runs as fast as -O3 and builds sooner.
+  set(CMAKE_BUILD_TYPE Release)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+endif()
+
+find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET libgit2 libcurl libzip libcrypto libelf re2)
+
+add_library(dependencies INTERFACE)
+target_include_directories(dependencies INTERFACE src)
+target_compile_options(dependencies INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(dependencies INTERFACE nlohmann_json::nlohmann_json Threads::Threads)
+if(APEXBUILD_STATIC)
+  target_compile_definitions(dependencies INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
+  target_include_directories(dependencies SYSTEM INTERFACE ${LIBS_STATIC_INCLUDE_DIRS})
+  target_link_libraries(dependencies INTERFACE -static ${LIBS_STATIC_LDFLAGS})
+else()
+  find_package(spdlog REQUIRED)
+  target_link_libraries(dependencies INTERFACE spdlog::spdlog PkgConfig::LIBS)
+endif()
+
+file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
+     recipes/* patches/* src/*.py src/*.json src/*.bash)
+list(FILTER embedded EXCLUDE REGEX "__pycache__")
+list(JOIN embedded "|" embedded_list)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${embedded_list}
+          -DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.cpp -P ${PROJECT_SOURCE_DIR}/scripts/embed.cmake
+  DEPENDS ${embedded} scripts/embed.cmake
+  VERBATIM)
+
+# A folder includes only those before it in this list; scripts/lint holds it to that.
+set(layers base os net recipe probe diagnose source toolchain plan compile wheel pipeline)
+
+add_library(core STATIC ${PROJECT_BINARY_DIR}/embedded_files.cpp)
+target_link_libraries(core PUBLIC dependencies)
+target_compile_definitions(core PUBLIC APEXBUILD_VERSION="${PROJECT_VERSION}")
+# With CMAKE_UNITY_BUILD, one unit a folder: the libraries' headers are parsed once for each.
+set_target_properties(core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(layer IN LISTS layers)
+  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  target_sources(core PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
+endforeach()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(apexbuild ${cli_sources})
+target_link_libraries(apexbuild PRIVATE core CLI11::CLI11)
+set_target_properties(apexbuild PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(core PRIVATE <filesystem> <nlohmann/json.hpp> <fmt/format.h>)
+  target_precompile_headers(apexbuild PRIVATE <filesystem> <nlohmann/json.hpp> <fmt/format.h>)
+endif()
+
+if(APEXBUILD_TESTS)
+  find_package(Catch2 2 REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${test_sources})
+  target_link_libraries(unit_tests PRIVATE core Catch2::Catch2)
+  target_compile_options(unit_tests PRIVATE -O0)
+  set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  set_source_files_properties(tests/unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  enable_testing()
+  add_test(NAME unit_tests COMMAND unit_tests)
+endif()
+
+include(GNUInstallDirs)
+install(TARGETS apexbuild)

@@ -1,0 +1,21 @@
+// Pure functions from facts to findings. A build and `doctor` call the same ones.
+#pragma once
+
+#include "base/error.h"
+#include "net/proxy.h"
+#include "probe/facts.h"
+#include "recipe/gpu_archs.h"
+
+namespace apexbuild {
+
+Findings check_host(const Facts& facts);
+Findings check_python(const Facts& facts);
+// About the apex that `python` has now, and a folder in `working_folder` that would hide it.
+Findings check_installed_apex(const PythonFacts& python, const Path& working_folder);
+Findings check_compiler(const Facts& facts);
+Findings check_cuda(const Facts& facts, const GpuArchs& archs);
+// Never errors: these matter for running the wheel, not for building it.
+Findings check_ascend(const Facts& facts);
+Findings check_proxy(const Network& network, const PythonFacts& python, bool docker_lacks_proxy);
+
+}  // namespace apexbuild

@@ -1,0 +1,146 @@
+#include "net/http.h"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <memory>
+#include <thread>
+
+#include "base/log.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "net/url.h"
+#include "os/files.h"
+#include "os/interrupt.h"
+
+namespace apexbuild {
+namespace {
+
+constexpr std::size_t kMostDownload = 4 * kGiB;
+
+long stall_seconds() {
+  const std::string digits = Regex(R"(^([1-9]\d{0,4})$)").capture(get_env("APEXBUILD_NETWORK_TIMEOUT"));
+  return digits.empty() ? 20 : std::stol(digits);
+}
+
+// The self-contained binary runs on systems that keep their certificates elsewhere than Debian.
+std::string system_ca_bundle() {
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (path_exists(file)) return file;
+  }
+  return {};
+}
+
+struct Transfer {
+  CURLcode code = CURLE_OK;
+  long proxy_status = 0;
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  HttpResponse response;
+};
+
+Transfer perform(const Network& network, const HttpRequest& request) {
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
+  for (const auto& header : request.headers) headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  Transfer transfer;
+  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(curl.get(), option, value); };
+  set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_USERAGENT, "apexbuild/" APEXBUILD_VERSION);
+  set(CURLOPT_HTTPHEADER, headers.get());
+  set(CURLOPT_FOLLOWLOCATION, 1L);
+  set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  set(CURLOPT_NOSIGNAL, 1L);
+  // Both are set even when empty, or libcurl would read the environment by rules of its own.
+  set(CURLOPT_PROXY, network.proxy_for(request.url).c_str());
+  set(CURLOPT_NOPROXY, "");
+  set(CURLOPT_PROXYAUTH, CURLAUTH_ANY);
+  const std::string bundle = network.ca_bundle.empty() ? system_ca_bundle() : network.ca_bundle;
+  if (!bundle.empty()) {
+    set(CURLOPT_CAINFO, bundle.c_str());
+    set(CURLOPT_PROXY_CAINFO, bundle.c_str());
+  }
+  set(CURLOPT_CONNECTTIMEOUT, stall_seconds());
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, stall_seconds());
+  if (request.body) {
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
+    set(CURLOPT_POSTFIELDS, request.body->data());
+  }
+  set(CURLOPT_ERRORBUFFER, transfer.detail.data());
+  set(CURLOPT_WRITEDATA, &transfer.response.body);
+  set(CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, std::string* body) {
+    return body->append(bytes, count).size() > kMostDownload ? 0 : count;
+  });
+  set(CURLOPT_NOPROGRESS, 0L);
+  set(CURLOPT_XFERINFOFUNCTION, +[](void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    return static_cast<int>(interrupted());
+  });
+
+  transfer.code = curl_easy_perform(curl.get());
+  const char* final_url = nullptr;
+  curl_easy_getinfo(curl.get(), CURLINFO_EFFECTIVE_URL, &final_url);
+  curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &transfer.response.status);
+  curl_easy_getinfo(curl.get(), CURLINFO_HTTP_CONNECTCODE, &transfer.proxy_status);
+  transfer.response.final_url = final_url != nullptr ? final_url : request.url;
+  return transfer;
+}
+
+std::optional<Finding> failure_of(const Transfer& transfer, const Network& network, const std::string& url) {
+  const long status = transfer.response.status;
+  if (transfer.code == CURLE_OK && status / 100 == 2) return std::nullopt;
+  const std::string proxy = network.proxy_for(url);
+  const std::string evidence = fmt::format(
+      "{} {}: {}", url, proxy.empty() ? "with no proxy" : "through " + proxy,
+      transfer.code == CURLE_OK ? fmt::format("HTTP {}", status) : transfer.detail.data());
+  const auto finding = [&](const char* id, const std::string& message, const std::string& fix) {
+    return Finding{id, Severity::Error, message, fix, evidence};
+  };
+  const std::string peer = proxy.empty() ? url_host(url) : "The proxy";
+  const std::string route = proxy.empty()
+                                ? "If you are behind a proxy: export https_proxy=http://HOST:PORT, or pass --proxy."
+                                : fmt::format("Check the address in {}, or list the host in no_proxy.", network.proxy_origin);
+  if (status == 407 || transfer.proxy_status == 407) {
+    return finding("proxy-auth-required", "The proxy wants a user name and password that it accepts (407).",
+                   "export https_proxy=http://USER:PASSWORD@HOST:PORT");
+  }
+  switch (transfer.code) {
+    case CURLE_OK:
+      return finding("network-http-error", fmt::format("{} answered with HTTP {}.", url_host(url), status),
+                     status >= 500 ? "The server or the proxy is failing. Try again later."
+                                   : "Check the address. Credentials go in it or in ~/.netrc.");
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+      return finding("network-dns", peer + " has no DNS entry that this machine can find.", route);
+    case CURLE_COULDNT_CONNECT:
+      return finding("network-refused", peer + " refused the connection, or has no route.", route);
+    case CURLE_OPERATION_TIMEDOUT:
+      return finding("network-timeout", fmt::format("{} timed out after {} s of silence.", peer, stall_seconds()), route);
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_SSL_CACERT_BADFILE:
+      return finding("network-tls", fmt::format("No trusted TLS connection to {} could be made.", url_host(url)),
+                     "If your company inspects TLS, pass its root certificate: --ca-bundle=FILE.pem");
+    default:
+      return finding("network-dropped", fmt::format("The transfer from {} broke off.", url_host(url)),
+                     "Try again. " + route);
+  }
+}
+
+}  // namespace
+
+HttpResponse http_fetch(const Network& network, const HttpRequest& request) {
+  for (int attempt = 1;; ++attempt) {
+    Transfer transfer = perform(network, request);
+    throw_if_interrupted();
+    auto& failure = transfer.response.failure = failure_of(transfer, network, request.url);
+    const bool may_pass = failure && (failure->id == "network-dropped" || transfer.response.status >= 500 ||
+                                      transfer.response.status == 429);
+    if (!may_pass || attempt >= request.attempts) return std::move(transfer.response);
+    log::info(failure->message + " Trying again.");
+    std::this_thread::sleep_for(std::chrono::milliseconds(400 * attempt));
+  }
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,69 @@
+#include "os/cache.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "os/environment.h"
+#include "os/files.h"
+#include "os/lock.h"
+
+namespace apexbuild {
+namespace {
+
+// Written last, so an interrupted install is never taken for a whole one.
+constexpr const char* kCompleteMarker = ".apexbuild-complete";
+
+Path default_cache_folder() {
+  if (!get_env("XDG_CACHE_HOME").empty()) return Path(get_env("XDG_CACHE_HOME")) / "apexbuild";
+  if (!get_env("HOME").empty()) return Path(get_env("HOME")) / ".cache/apexbuild";
+  fail(Exit::Environment, "no-cache-folder", "Neither HOME nor XDG_CACHE_HOME is set.",
+       "Pass --cache-dir with a folder that you can write.");
+}
+
+}  // namespace
+
+Cache::Cache(const Path& folder, bool read_only)
+    : root_(fs::weakly_canonical(fs::absolute(folder.empty() ? default_cache_folder() : folder))),
+      read_only_(read_only) {}
+
+Path Cache::entry(const std::string& area, const std::string& name) const {
+  Path path = root_ / area / name;
+  std::error_code ignored;
+  if (!read_only_) fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+  return path;
+}
+
+Json Cache::remember(const std::string& key, const std::vector<Path>& files,
+                     const std::function<Json()>& compute) const {
+  std::string inputs = key + file_stamp(own_executable());
+  for (const auto& file : files) inputs += fmt::format("\n{} {}", file, file_stamp(file));
+  const Path file = entry("facts", short_hash(inputs) + ".json");
+  Json answer = read_state(file);
+  if (answer.is_null()) {
+    answer = compute();
+    if (!read_only_ && !answer.contains("error")) write_file(file, dump(answer));
+  }
+  return answer;
+}
+
+std::optional<Path> Cache::installed(const std::string& area, const std::string& name) const {
+  const Path folder = entry(area, name);
+  // Environments hold their own path, so one that was moved with the cache is not whole either.
+  if (read_file_or_empty(folder / kCompleteMarker) != folder.string()) return std::nullopt;
+  return folder;
+}
+
+Path Cache::install_once(const std::string& area, const std::string& name,
+                         const std::function<void(const Path&)>& install) const {
+  if (auto folder = installed(area, name)) return *folder;
+  const FolderLock lock(root_ / "locks" / name);
+  if (auto folder = installed(area, name)) return *folder;
+  Path folder = entry(area, name);
+  fs::remove_all(folder);
+  fs::create_directories(folder.parent_path());
+  install(folder);
+  write_file(folder / kCompleteMarker, folder.string());
+  return folder;
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "base/json_fwd.h"
+#include "base/types.h"
+
+namespace apexbuild {
+
+// The cache folder. Each area holds entries that can be removed one by one.
+class Cache {
+ public:
+  static inline const Strings kAreas{"wheels", "work", "ccache", "git", "envs",
+                                     "toolchains", "runtime", "facts", "logs"};
+
+  // `folder` empty: $XDG_CACHE_HOME/apexbuild, or ~/.cache/apexbuild.
+  explicit Cache(const Path& folder, bool read_only = false);
+
+  [[nodiscard]] const Path& root() const { return root_; }
+  // Also marks the entry as used, for pruning.
+  [[nodiscard]] Path entry(const std::string& area, const std::string& name) const;
+
+  // What `compute` gave before for `key`, unless one of `files` has changed since. An answer that
+  // has an "error" is not kept, since the user's fix may lie in some other file.
+  Json remember(const std::string& key, const std::vector<Path>& files,
+                const std::function<Json()>& compute) const;
+
+  // Runs `install` into an empty folder, unless an earlier run finished it.
+  Path install_once(const std::string& area, const std::string& name,
+                    const std::function<void(const Path&)>& install) const;
+  [[nodiscard]] std::optional<Path> installed(const std::string& area, const std::string& name) const;
+
+ private:
+  Path root_;
+  bool read_only_;
+};
+
+}  // namespace apexbuild

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+struct File {
+  enum class Kind : std::uint8_t { Regular, Executable, Symlink };
+
+  std::string content;  // A link's target.
+  Kind kind = Kind::Regular;
+
+  bool operator==(const File&) const = default;
+};
+
+// Files in memory, by relative path. Patching and packing work on these, so a failure halfway
+// leaves nothing on disk.
+using Tree = std::map<std::string, File>;
+
+// `skip` gets each relative path; a skipped folder is not entered.
+Tree read_tree(const Path& folder, const std::function<bool(const Path&)>& skip = {});
+// Makes `folder` hold exactly `files`. Those already right keep their times.
+void sync_tree(const Tree& files, const Path& folder);
+// The files under `folder` ("." for all), by their path below it.
+Tree subtree(const Tree& files, const std::string& folder);
+// Copies `files` over what `onto` has under `folder`.
+void graft(Tree& onto, const std::string& folder, const Tree& files);
+std::string tree_digest(const Tree& files);
+
+}  // namespace apexbuild

@@ -1,0 +1,146 @@
+// What is known about a machine, as plain values. Nothing here judges it: `diagnose` does.
+#pragma once
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+struct HostFacts {
+  std::string architecture;
+  std::string glibc;
+  std::string distribution;
+  std::string package_manager;  // apt, dnf, yum, zypper, or "".
+  int cores = 1;
+  std::uint64_t memory = 0;
+  std::uint64_t free_disk = 0;  // Where the cache is.
+  bool root = false;
+  bool wsl = false;
+  bool container = false;
+};
+
+struct PackageFacts {
+  std::string version;
+  std::string folder;  // Where it imports from.
+};
+
+// Whatever `import apex` would find.
+struct InstalledApex {
+  std::string folder;
+  std::string version;
+  bool unrelated = false;  // PyPI's Pyramid add-on.
+  bool has_extensions = false;
+  std::string built_for_torch;  // Known for wheels that apexbuild made.
+};
+
+struct PythonFacts {
+  std::string command;  // What starts it.
+  std::string version;
+  std::string tag;  // "cp38-cp38"
+  std::string machine;
+  int bits = 0;
+  std::string prefix;
+  std::string base_prefix;
+  std::string site_folder;
+  std::string layout;  // venv, conda or system, and where torch is.
+  bool writable = false;
+  std::string include_folder;
+  bool has_headers = false;
+  bool has_ensurepip = false;
+  Strings search_path;
+  std::map<std::string, PackageFacts> packages;
+  InstalledApex apex;
+};
+
+struct TorchFacts {
+  std::string version;  // "" when there is none, or it does not import.
+  std::string error;
+  std::string folder;
+  std::string cuda;
+  bool cxx11_abi = false;
+  int cxx_standard = 0;
+  int oldest_gcc = 0;
+  Strings abi_defines;
+  Strings include_folders;
+  Strings library_folders;
+  Strings gpu_archs;
+  Strings pip_cuda_folders;  // NVIDIA's pip packages, each with include and lib.
+};
+
+struct CompilerFacts {
+  std::string cxx;  // "" when there is none.
+  std::string cc;
+  Strings flags;  // What followed the program in CXX.
+  std::string family;  // gcc or clang.
+  std::string version;
+  std::string identity;  // Changes whenever the compiler does.
+  std::string error;     // From a tiny compile.
+  // For a managed compiler: the glibc version of its sysroot.
+  std::string sysroot_glibc;
+};
+
+struct CudaToolkit {
+  std::string home;  // "" when there is none.
+  std::string nvcc;
+  std::string version;
+  std::string banner;
+  std::string include_folder;
+  std::string library_folder;
+  int newest_gcc = 0;  // 0: its headers name no limit.
+  int newest_clang = 0;
+  std::vector<int> archs;
+  bool has_random_seed = false;
+  bool has_split_compile = false;
+  bool has_threads = false;
+  std::string error;  // From a tiny compile with the chosen compiler.
+};
+
+struct Gpu {
+  std::string name;
+  int arch = 0;
+  std::string driver;
+};
+
+struct CudaFacts {
+  std::string home_variable;  // CUDA_HOME as it is set.
+  bool home_malformed = false;
+  std::vector<CudaToolkit> toolkits;
+  CudaToolkit toolkit;  // The chosen one.
+  std::vector<Gpu> gpus;
+};
+
+struct AscendFacts {
+  Strings pci_devices;
+  std::string npu_smi;  // Its path, if there is one.
+  std::string npu_smi_error;
+  Strings cards;
+  std::string driver;
+  std::string firmware;
+  bool in_device_group = false;
+  std::string cann;
+  std::string set_env;  // The script's path.
+  bool environment_set = false;
+};
+
+struct ToolFacts {
+  std::string path;
+  std::string version;
+};
+
+struct Facts {
+  HostFacts host;
+  PythonFacts python;
+  TorchFacts torch;
+  CompilerFacts compiler;
+  CudaFacts cuda;
+  AscendFacts ascend;
+  ToolFacts ninja;
+  ToolFacts ccache;
+};
+
+// "cu121" or "cpu".
+inline std::string cuda_label(std::string cuda) {
+  std::erase(cuda, '.');
+  return cuda.empty() ? "cpu" : "cu" + cuda;
+}
+
+}  // namespace apexbuild

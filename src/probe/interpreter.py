@@ -1,0 +1,105 @@
+"""Facts about this interpreter. Runs on every build, so it never imports torch."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import re
+import sys
+import sysconfig
+from typing import Any
+
+
+def import_folder(name: str) -> str:
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin in (None, "namespace"):
+        return ""
+    return os.path.dirname(str(spec.origin))
+
+
+def installed_packages() -> dict[str, dict[str, str]]:
+    """Read from folder names: importlib.metadata is slow, and new in 3.8."""
+    packages: dict[str, dict[str, str]] = {}
+    for folder in filter(os.path.isdir, sys.path):
+        for entry in sorted(os.listdir(folder)):
+            match = re.match(r"([^-]+)-([^-]+?)(-py.*)?\.(dist-info|egg-info|egg)$", entry)
+            if match:
+                packages.setdefault(match[1].lower().replace(".", "_"), {"version": match[2]})
+    for name in ("torch", "torch_npu", "setuptools", "pip"):
+        folder = import_folder(name)
+        if folder:
+            packages.setdefault(name, {"version": ""})["folder"] = folder
+        else:
+            packages.pop(name, None)
+    return packages
+
+
+def read_text(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read()
+
+
+def installed_apex(packages: dict[str, dict[str, str]]) -> dict[str, Any]:
+    folder = import_folder("apex")
+    if not folder:
+        return {}
+    guard = read_text(os.path.join(os.path.dirname(folder), "_apex_build.py"))
+    built_for = re.search(r'^TORCH = "(.*)"', guard, re.MULTILINE)
+    return {
+        "folder": folder,
+        "version": packages.get("apex", {}).get("version", ""),
+        "unrelated": "pyramid" in read_text(os.path.join(folder, "__init__.py")),
+        "has_extensions": bool(guard) or any(map(import_folder, ("apex_C", "amp_C"))),
+        "built_for_torch": built_for[1] if built_for else "",
+    }
+
+
+def layout(torch_folder: str) -> str:
+    if sys.prefix != sys.base_prefix:
+        kind = "venv"
+    else:
+        kind = "conda" if os.path.isdir(os.path.join(sys.prefix, "conda-meta")) else "system"
+    user_base = sysconfig.get_config_var("userbase")
+    if user_base and torch_folder.startswith(os.path.join(user_base, "lib")):
+        return kind + ", --user"
+    marks = [mark for mark in ("lib64", "dist-packages") if mark in torch_folder.split(os.sep)]
+    return ", ".join([kind, *marks])
+
+
+def wheel_tag() -> str:
+    python = "cp{}{}".format(*sys.version_info)
+    return f"{python}-{python}{sys.abiflags}"
+
+
+def main() -> None:
+    packages = installed_packages()
+    paths = sysconfig.get_paths()
+    include = paths["include"]
+    site = paths["platlib"]
+    facts = {
+        "command": sys.executable,
+        "version": "{}.{}.{}".format(*sys.version_info),
+        "tag": wheel_tag(),
+        "machine": os.uname().machine,
+        "bits": sys.maxsize.bit_length() + 1,
+        "prefix": sys.prefix,
+        "base_prefix": sys.base_prefix,
+        "site_folder": site,
+        "layout": layout(packages.get("torch", {}).get("folder", "")),
+        "writable": os.access(site if os.path.isdir(site) else sys.prefix, os.W_OK),
+        "include_folder": include,
+        "has_headers": os.path.isfile(os.path.join(include, "Python.h")),
+        "has_ensurepip": bool(import_folder("ensurepip")),
+        "search_path": sys.path[1:],
+        "packages": packages,
+        "apex": installed_apex(packages),
+    }
+    with open(sys.argv[2], "w", encoding="utf-8") as reply:
+        json.dump(facts, reply)
+
+
+if __name__ == "__main__":
+    main()

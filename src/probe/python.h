@@ -1,0 +1,18 @@
+#pragma once
+
+#include "os/cache.h"
+#include "probe/facts.h"
+
+namespace apexbuild {
+
+// The interpreters that `request` may mean, best first. It is a version, a path, a command, or ""
+// for the active one. For a version: the active ones, then PATH, conda, pyenv, uv and /opt/python.
+std::vector<PythonFacts> find_pythons(const std::string& request);
+bool is_python_version(const std::string& request);
+
+// Fails if `command` is not a working Python 3.7 or later.
+PythonFacts probe_python(const std::string& command);
+// Imports torch only when it, or what stands beside it, has changed.
+TorchFacts probe_torch(const PythonFacts& python, const Cache& cache);
+
+}  // namespace apexbuild

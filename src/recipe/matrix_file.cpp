@@ -1,0 +1,136 @@
+#include "recipe/matrix_file.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "recipe/document.h"
+#include "recipe/recipe.h"
+
+namespace apexbuild {
+namespace {
+
+constexpr std::size_t kMostCells = 100000;
+
+struct Axis {
+  std::string key;
+  std::string Options::*option;
+  bool is_path = false;
+};
+
+// Python comes last, so that cells which share objects run one after another.
+const std::vector<Axis> kAxes{{"target", &Options::target},
+                              {"recipe", &Options::recipe, true},
+                              {"source", &Options::source, true},
+                              {"ref", &Options::ref},
+                              {"patch_source", &Options::patch_source, true},
+                              {"patch_ref", &Options::patch_ref},
+                              {"platform", &Options::platform},
+                              {"cuda_arch", &Options::cuda_arch},
+                              {"ext", nullptr},
+                              {"only", nullptr},
+                              {"torch", &Options::torch},
+                              {"python", &Options::python}};
+
+Strings axis_keys() {
+  Strings keys;
+  for (const auto& axis : kAxes) keys.push_back(axis.key);
+  return keys;
+}
+
+Strings values_of(const Node& node, const Axis& axis, const Path& base) {
+  Strings values = node[axis.key].texts();
+  for (auto& value : values) {
+    if (axis.is_path || (axis.key == "python" && contains(value, "/"))) value = resolve_location(value, base);
+  }
+  return values;
+}
+
+// Every combination of the axes that `node` has.
+Cells expand(const Node& node, const Path& base) {
+  Cells cells(1);
+  for (const auto& axis : kAxes) {
+    if (!node[axis.key].present()) continue;
+    const Strings values = values_of(node, axis, base);
+    if (values.empty()) node[axis.key].refuse("is empty", "Give it a value, or remove it.");
+    if (cells.size() * values.size() > kMostCells) node.refuse("has more than 100000 cells", "Split it.");
+    Cells grown;
+    for (const auto& cell : cells) {
+      for (const auto& value : values) grown.emplace_back(cell).values[axis.key] = value;
+    }
+    cells = std::move(grown);
+  }
+  return cells;
+}
+
+}  // namespace
+
+std::string Cell::name() const {
+  Strings parts;
+  for (const auto& axis : kAxes) {
+    if (values.contains(axis.key)) parts.push_back(axis.key + "=" + values.at(axis.key));
+  }
+  return join(parts, " ");
+}
+
+Strings Cell::flags() const {
+  Strings flags;
+  for (const auto& [key, value] : values) flags.push_back(fmt::format("--{}={}", replace_all(key, "_", "-"), value));
+  return flags;
+}
+
+Options Cell::applied_to(Options options) const {
+  for (const auto& axis : kAxes) {
+    if (axis.option != nullptr && values.contains(axis.key)) options.*axis.option = values.at(axis.key);
+  }
+  if (values.contains("ext")) options.ext = split(values.at("ext"), ", ");
+  if (values.contains("only")) options.only = split(values.at("only"), ", ");
+  return options;
+}
+
+Cells load_matrix(const Path& file) {
+  const Node root = Node::parse(read_file(file), file, "bad-matrix");
+  const Path base = fs::absolute(file).parent_path();
+  Strings keys = axis_keys();
+  append(keys, {"schema", "exclude", "include"});
+  root.allow_only(keys);
+  root.require_schema(1);
+
+  Cells cells = expand(root, base);
+  for (const auto& exclude : root["exclude"].items()) {
+    exclude.allow_only(axis_keys());
+    const Cells patterns = expand(exclude, base);
+    const auto excluded = [&](const Cell& cell) {
+      return std::ranges::any_of(patterns, [&](auto& pattern) { return std::ranges::includes(cell.values, pattern.values); });
+    };
+    std::erase_if(cells, excluded);
+  }
+  for (const auto& include : root["include"].items()) {
+    include.allow_only(axis_keys());
+    append(cells, expand(include, base));
+  }
+  std::set<StringMap> seen;
+  std::erase_if(cells, [&](auto& cell) { return cell.values.empty() || !seen.insert(cell.values).second; });
+  if (cells.empty()) root.refuse("has no cell", R"(Give it an axis such as "python": ["3.10"], and check the excludes.)");
+  return cells;
+}
+
+Cells take_shard(const Cells& cells, const std::string& shard) {
+  const Strings parts = Regex(R"(^([1-9]\d{0,4})/([1-9]\d{0,4})$)").groups(shard);
+  if (parts.empty() || std::stoi(parts[1]) > std::stoi(parts[2])) {
+    fail(Exit::Usage, "bad-flag", fmt::format(R"(--shard cannot be "{}".)", shard), "Write it as I/N, from 1/N to N/N.");
+  }
+  std::map<StringMap, Cells> by_objects;
+  for (const auto& cell : cells) {
+    StringMap shared = cell.values;
+    shared.erase("python");
+    by_objects[shared].push_back(cell);
+  }
+  std::vector<Cells> shards(std::stoul(parts[2]));
+  for (const auto& [shared, group] : by_objects) append(*std::ranges::min_element(shards, {}, &Cells::size), group);
+  return shards[std::stoul(parts[1]) - 1];
+}
+
+}  // namespace apexbuild

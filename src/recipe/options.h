@@ -1,0 +1,57 @@
+#pragma once
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+// The flags that describe a build. docs/reference.md gives their meanings.
+struct Options {
+  std::string target;
+  std::string recipe;
+  std::string python;
+  std::string torch;
+  std::string torch_index;
+
+  std::string source;
+  std::string ref;
+  std::string patch_source;
+  std::string patch_ref;
+  Strings patches;
+  std::string bundle;
+
+  Strings ext;
+  Strings only;
+  std::string cuda_arch;
+  std::string platform;
+  bool debug = false;
+  bool no_lean = false;
+
+  std::string out = "dist";
+  std::string cache_dir;
+  int jobs = 0;
+  bool no_ccache = false;
+  std::string remote_cache;
+  std::string launcher;
+  std::string prebuilt;
+  std::string trace;
+
+  bool offline = false;
+  bool no_provision = false;
+  std::string proxy;
+  std::string ca_bundle;
+
+  bool install = false;
+  std::optional<std::string> container;
+};
+
+// Refuses values that no machine could build, before any work is done.
+void validate(const Options& options);
+
+// The parts of a --platform tag.
+struct Platform {
+  std::string glibc;  // "" for a plain linux tag.
+  std::string architecture;
+};
+Platform parse_platform(const std::string& tag);
+
+}  // namespace apexbuild
