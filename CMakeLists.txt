@@ -34,7 +34,7 @@ else()
 endif()
 
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
-     recipes/* patches/* src/*.py src/*.json src/*.bash)
+     recipes/* patches/* docker/* src/*.py src/*.json src/*.bash)
 list(FILTER embedded EXCLUDE REGEX "__pycache__")
 list(JOIN embedded "|" embedded_list)
 add_custom_command(

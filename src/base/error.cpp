@@ -31,12 +31,13 @@ Error as_error(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;
   if (const auto* error = dynamic_cast<const fs::filesystem_error*>(&exception)) {
     const bool full = error->code() == std::errc::no_space_on_device;
-    return {Exit::Environment,
-            {{full ? "disk-full" : "file-unusable", Severity::Error,
-              fmt::format("Cannot use {}: {}.", error->path1(), error->code().message()),
-              full ? "Free some space (apexbuild cache --prune), or pass --cache-dir on a larger disk."
-                   : "Check the path and its permissions, or choose others with --cache-dir and --out.",
-              error->what()}}};
+    return {
+        Exit::Environment,
+        {{full ? "disk-full" : "file-unusable", Severity::Error,
+          fmt::format("Cannot use {}: {}.", error->path1(), error->code().message()),
+          full ? "Free some space (apexbuild cache --prune), or pass --cache-dir on a larger disk."
+               : "Check the path and its permissions, or choose others with --cache-dir and --out.",
+          error->what()}}};
   }
   return {Exit::Internal,
           {{"internal-error", Severity::Error, "apexbuild met an error that it did not expect.",

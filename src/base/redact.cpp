@@ -22,7 +22,8 @@ void register_secret(const std::string& secret) {
 
 bool names_a_secret(std::string_view variable) {
   static const Regex credential(
-      "(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS|JWT|(API|ACCESS|PRIVATE)_?KEY)($|_)|ACCESSTOKEN");
+      "(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS|JWT|(API|ACCESS|PRIVATE)_?KEY)($|_)|"
+      "ACCESSTOKEN");
   return credential.found_in(variable);
 }
 

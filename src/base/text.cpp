@@ -57,7 +57,8 @@ std::string trim(std::string_view text) {
 
 std::string lower(std::string_view text) {
   std::string lowered(text);
-  for (char& each : lowered) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  for (char& each : lowered)
+    each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
   return lowered;
 }
 
@@ -76,7 +77,8 @@ std::string first_line(std::string_view text) { return trim(text.substr(0, text.
 
 std::string last_lines(std::string_view text, std::size_t count) {
   Strings lines = split(text, "\r\n");
-  lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())));
+  lines.erase(lines.begin(),
+              lines.end() - static_cast<std::ptrdiff_t>(std::min(count, lines.size())));
   return join(lines, "\n");
 }
 
@@ -106,7 +108,8 @@ std::string xml_escape(std::string_view text) {
 std::string did_you_mean(std::string_view word, const Strings& candidates) {
   const auto distance = [&](const std::string& each) { return edit_distance(word, each); };
   const auto best = std::ranges::min_element(candidates, {}, distance);
-  if (best == candidates.end() || distance(*best) > std::max<std::size_t>(2, word.size() / 3)) return {};
+  if (best == candidates.end() || distance(*best) > std::max<std::size_t>(2, word.size() / 3))
+    return {};
   return fmt::format(R"( Did you mean "{}"?)", *best);
 }
 

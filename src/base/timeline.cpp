@@ -21,7 +21,8 @@ void Timeline::stage(const std::string& name) {
 
 std::string Timeline::trace() const {
   std::vector<Span> spans = spans_;
-  if (stage_) spans.push_back({stage_->name, "stage", stage_->start, now_seconds() - stage_->start});
+  if (stage_)
+    spans.push_back({stage_->name, "stage", stage_->start, now_seconds() - stage_->start});
   std::ranges::sort(spans, {}, &Span::start);
   Json events = Json::array();
   std::vector<double> row_ends;
@@ -33,7 +34,11 @@ std::string Timeline::trace() const {
       *free = span.start + span.seconds;
       row = 1 + (free - row_ends.begin());
     }
-    events.push_back({{"name", span.name}, {"cat", span.category}, {"ph", "X"}, {"pid", 1}, {"tid", row},
+    events.push_back({{"name", span.name},
+                      {"cat", span.category},
+                      {"ph", "X"},
+                      {"pid", 1},
+                      {"tid", row},
                       {"ts", std::llround((span.start - spans[0].start) * 1e6)},
                       {"dur", std::llround(span.seconds * 1e6)}});
   }

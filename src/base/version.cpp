@@ -8,7 +8,8 @@ namespace apexbuild {
 
 Version::Version(std::string_view text) {
   static const Regex release(R"(^v?(\d{1,9}(?:\.\d{1,9})*))");
-  for (const auto& number : split(release.capture(text), ".")) numbers_.push_back(std::stoi(number));
+  for (const auto& number : split(release.capture(text), "."))
+    numbers_.push_back(std::stoi(number));
 }
 
 int Version::operator[](std::size_t index) const {

@@ -14,8 +14,11 @@ Findings check_python(const Facts& facts);
 Findings check_installed_apex(const PythonFacts& python, const Path& working_folder);
 Findings check_compiler(const Facts& facts);
 Findings check_cuda(const Facts& facts, const GpuArchs& archs);
+Findings check_gpus(const GpuArchs& archs, const std::vector<Gpu>& gpus);
 // Never errors: these matter for running the wheel, not for building it.
 Findings check_ascend(const Facts& facts);
-Findings check_proxy(const Network& network, const PythonFacts& python, bool docker_lacks_proxy);
+Findings check_proxy(const Network& network, const PythonFacts& python);
+// For a Docker daemon that has no proxy while this shell has one.
+Finding docker_proxy_finding(const Network& network);
 
 }  // namespace apexbuild

@@ -37,12 +37,14 @@ APEXBUILD_JSON(LogRules, terms, values, errors, not_errors, rules)
 namespace {
 
 const LogRules& log_rules() {
-  static const auto rules = Json::parse(embedded("src/diagnose/rules.json"), nullptr, true, true).get<LogRules>();
+  static const auto rules =
+      Json::parse(embedded("src/diagnose/rules.json"), nullptr, true, true).get<LogRules>();
   return rules;
 }
 
 std::string with_terms(std::string pattern) {
-  for (const auto& [name, term] : log_rules().terms) pattern = replace_all(pattern, "<" + name + ">", "(?:" + term + ")");
+  for (const auto& [name, term] : log_rules().terms)
+    pattern = replace_all(pattern, "<" + name + ">", "(?:" + term + ")");
   return pattern;
 }
 
@@ -66,12 +68,15 @@ class Sightings {
     const Regex not_errors(with_terms(all.not_errors));
     std::vector<int> matched;
     read_log_lines(log, [&](std::string_view raw, std::size_t number) {
-      const bool plain = std::ranges::all_of(raw, [](char each) { return each >= ' ' && each < 0x7f; }) && !contains(raw, "[0");
+      const bool plain =
+          std::ranges::all_of(raw, [](char each) { return each >= ' ' && each < 0x7f; }) &&
+          !contains(raw, "[0");
       const std::string cleaned = plain ? std::string() : plain_line(raw);
       const std::string_view line = plain ? raw : cleaned;
       if (!set_.Match(line, &matched)) return;
       for (const std::size_t index : matched) {
-        if (seen_[index].number != 0 || (index >= first_error_pattern && not_errors.found_in(line))) continue;
+        if (seen_[index].number != 0 || (index >= first_error_pattern && not_errors.found_in(line)))
+          continue;
         seen_[index] = {number, std::string(line)};
       }
     });
@@ -98,7 +103,8 @@ class Sightings {
   void watch(const Strings& patterns) {
     for (const auto& pattern : patterns) {
       std::string problem;
-      if (set_.Add(with_terms(pattern), &problem) < 0) throw std::logic_error("rules.json: " + problem);
+      if (set_.Add(with_terms(pattern), &problem) < 0)
+        throw std::logic_error("rules.json: " + problem);
       patterns_.push_back(pattern);
       seen_.emplace_back();
     }
@@ -116,7 +122,8 @@ std::string fill(std::string text, const StringMap& values) {
     const auto bar = whole.find('|');
     const auto value = values.find(whole.substr(1, bar - 1));
     const bool known = value != values.end() && !value->second.empty();
-    text = replace_all(text, whole, known ? value->second : whole.substr(bar + 1, whole.size() - bar - 2));
+    text = replace_all(text, whole,
+                       known ? value->second : whole.substr(bar + 1, whole.size() - bar - 2));
   }
   return text;
 }
@@ -135,19 +142,24 @@ Explanation explain_log(std::istream& log) {
   const Sightings sightings(log);
   StringMap values;
   for (const auto& [name, patterns] : log_rules().values) {
-    if (const auto seen = sightings.first(patterns)) values[name] = seen->second.capture(seen->first.line);
+    if (const auto seen = sightings.first(patterns))
+      values[name] = seen->second.capture(seen->first.line);
   }
 
   const Strings ranks{"cause", "symptom", "warning"};
   std::multimap<std::pair<std::ptrdiff_t, std::size_t>, Finding> ranked;
   for (const auto& rule : log_rules().rules) {
     const auto seen = sightings.first(rule.match);
-    if (!seen || (!rule.needs.empty() && !sightings.first(rule.needs)) || sightings.first(rule.unless)) continue;
+    if (!seen || (!rule.needs.empty() && !sightings.first(rule.needs)) ||
+        sightings.first(rule.unless))
+      continue;
     const auto& [sighting, pattern] = *seen;
     values["it"] = pattern.capture(sighting.line);
-    ranked.emplace(std::pair(std::ranges::find(ranks, rule.rank) - ranks.begin(), sighting.number),
-                   Finding{rule.id, rule.rank == "warning" ? Severity::Warning : Severity::Error, fill(rule.message, values),
-                           fill(rule.fix, values), fmt::format("line {}: {}", sighting.number, excerpt(sighting, pattern))});
+    ranked.emplace(
+        std::pair(std::ranges::find(ranks, rule.rank) - ranks.begin(), sighting.number),
+        Finding{rule.id, rule.rank == "warning" ? Severity::Warning : Severity::Error,
+                fill(rule.message, values), fill(rule.fix, values),
+                fmt::format("line {}: {}", sighting.number, excerpt(sighting, pattern))});
   }
 
   Explanation explanation;
@@ -169,8 +181,11 @@ Explanation explain_text(const std::string& log) {
 void fail_with_log(Exit exit, Finding fallback, const std::string& output) {
   Explanation explanation = explain_text(output);
   const std::string frame = Regex(R"((?s).*File "([^"]*setup\.py", line \d+))").capture(output);
-  fallback.evidence = explanation.first_error.empty() ? last_lines(output, 8) : explanation.first_error;
-  if (!frame.empty()) fallback.evidence = replace_all(Path(frame).filename(), "\", line ", ":") + ": " + fallback.evidence;
+  fallback.evidence =
+      explanation.first_error.empty() ? last_lines(output, 8) : explanation.first_error;
+  if (!frame.empty())
+    fallback.evidence =
+        replace_all(Path(frame).filename(), "\", line ", ":") + ": " + fallback.evidence;
   explanation.causes.push_back(std::move(fallback));
   sort_by_importance(explanation.causes);
   throw Error(exit, explanation.causes);
@@ -179,7 +194,8 @@ void fail_with_log(Exit exit, Finding fallback, const std::string& output) {
 std::string describe_rules() {
   std::map<std::string, std::string> sections;
   for (const auto& rule : log_rules().rules) {
-    sections[rule.id] += fmt::format("\n{}\n\nFix: {}\n", fill(rule.message, {}), fill(rule.fix, {}));
+    sections[rule.id] +=
+        fmt::format("\n{}\n\nFix: {}\n", fill(rule.message, {}), fill(rule.fix, {}));
   }
   std::string page =
       "# Troubleshooting\n\n"

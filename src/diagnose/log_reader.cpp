@@ -30,7 +30,8 @@ std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
 
 }  // namespace
 
-void read_log_lines(std::istream& stream, const std::function<void(std::string_view, std::size_t)>& on_line) {
+void read_log_lines(std::istream& stream,
+                    const std::function<void(std::string_view, std::size_t)>& on_line) {
   std::string pending;
   const char* encoding = nullptr;
   std::size_t number = 1;
@@ -62,9 +63,11 @@ void read_log_lines(std::istream& stream, const std::function<void(std::string_v
 
 std::string plain_line(std::string_view line) {
   // The second form is a colour code whose escape byte was lost in a paste.
-  static const Regex colour(R"((?:\x1b|\xe2\x90\x9b|\\x1b|\\033|\^\[)\[[0-9;?]*[a-zA-Z]|\[[0-9;]+m(?:\[K)?|\xef\xbb\xbf|\r+$)");
+  static const Regex colour(
+      R"((?:\x1b|\xe2\x90\x9b|\\x1b|\\033|\^\[)\[[0-9;?]*[a-zA-Z]|\[[0-9;]+m(?:\[K)?|\xef\xbb\xbf|\r+$)");
   std::string text = colour.replace_all(std::string(line), "");
-  const bool ascii = std::ranges::all_of(text, [](char each) { return static_cast<unsigned char>(each) < 0x80; });
+  const bool ascii =
+      std::ranges::all_of(text, [](char each) { return static_cast<unsigned char>(each) < 0x80; });
   return ascii || to_utf8(text, "UTF-8") == text ? text : to_utf8(text, "GB18030").value_or(text);
 }
 

@@ -19,7 +19,8 @@ namespace {
 constexpr std::size_t kMostDownload = 4 * kGiB;
 
 long stall_seconds() {
-  const std::string digits = Regex(R"(^([1-9]\d{0,4})$)").capture(get_env("APEXBUILD_NETWORK_TIMEOUT"));
+  const std::string digits =
+      Regex(R"(^([1-9]\d{0,4})$)").capture(get_env("APEXBUILD_NETWORK_TIMEOUT"));
   return digits.empty() ? 20 : std::stol(digits);
 }
 
@@ -40,11 +41,15 @@ struct Transfer {
 };
 
 Transfer perform(const Network& network, const HttpRequest& request) {
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(),
+                                                                 curl_easy_cleanup);
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
-  for (const auto& header : request.headers) headers.reset(curl_slist_append(headers.release(), header.c_str()));
+  for (const auto& header : request.headers)
+    headers.reset(curl_slist_append(headers.release(), header.c_str()));
   Transfer transfer;
-  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(curl.get(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    curl_easy_setopt(curl.get(), option, value);
+  };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_USERAGENT, "apexbuild/" APEXBUILD_VERSION);
   set(CURLOPT_HTTPHEADER, headers.get());
@@ -70,13 +75,15 @@ Transfer perform(const Network& network, const HttpRequest& request) {
   }
   set(CURLOPT_ERRORBUFFER, transfer.detail.data());
   set(CURLOPT_WRITEDATA, &transfer.response.body);
-  set(CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, std::string* body) {
-    return body->append(bytes, count).size() > kMostDownload ? 0 : count;
-  });
+  set(
+      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, std::string* body) {
+        return body->append(bytes, count).size() > kMostDownload ? 0 : count;
+      });
   set(CURLOPT_NOPROGRESS, 0L);
-  set(CURLOPT_XFERINFOFUNCTION, +[](void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-    return static_cast<int>(interrupted());
-  });
+  set(
+      CURLOPT_XFERINFOFUNCTION, +[](void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+        return static_cast<int>(interrupted());
+      });
 
   transfer.code = curl_easy_perform(curl.get());
   const char* final_url = nullptr;
@@ -87,7 +94,8 @@ Transfer perform(const Network& network, const HttpRequest& request) {
   return transfer;
 }
 
-std::optional<Finding> failure_of(const Transfer& transfer, const Network& network, const std::string& url) {
+std::optional<Finding> failure_of(const Transfer& transfer, const Network& network,
+                                  const std::string& url) {
   const long status = transfer.response.status;
   if (transfer.code == CURLE_OK && status / 100 == 2) return std::nullopt;
   const std::string proxy = network.proxy_for(url);
@@ -98,16 +106,20 @@ std::optional<Finding> failure_of(const Transfer& transfer, const Network& netwo
     return Finding{id, Severity::Error, message, fix, evidence};
   };
   const std::string peer = proxy.empty() ? url_host(url) : "The proxy";
-  const std::string route = proxy.empty()
-                                ? "If you are behind a proxy: export https_proxy=http://HOST:PORT, or pass --proxy."
-                                : fmt::format("Check the address in {}, or list the host in no_proxy.", network.proxy_origin);
+  const std::string route =
+      proxy.empty()
+          ? "If you are behind a proxy: export https_proxy=http://HOST:PORT, or pass --proxy."
+          : fmt::format("Check the address in {}, or list the host in no_proxy.",
+                        network.proxy_origin);
   if (status == 407 || transfer.proxy_status == 407) {
-    return finding("proxy-auth-required", "The proxy wants a user name and password that it accepts (407).",
+    return finding("proxy-auth-required",
+                   "The proxy wants a user name and password that it accepts (407).",
                    "export https_proxy=http://USER:PASSWORD@HOST:PORT");
   }
   switch (transfer.code) {
     case CURLE_OK:
-      return finding("network-http-error", fmt::format("{} answered with HTTP {}.", url_host(url), status),
+      return finding("network-http-error",
+                     fmt::format("{} answered with HTTP {}.", url_host(url), status),
                      status >= 500 ? "The server or the proxy is failing. Try again later."
                                    : "Check the address. Credentials go in it or in ~/.netrc.");
     case CURLE_COULDNT_RESOLVE_HOST:
@@ -116,14 +128,19 @@ std::optional<Finding> failure_of(const Transfer& transfer, const Network& netwo
     case CURLE_COULDNT_CONNECT:
       return finding("network-refused", peer + " refused the connection, or has no route.", route);
     case CURLE_OPERATION_TIMEDOUT:
-      return finding("network-timeout", fmt::format("{} timed out after {} s of silence.", peer, stall_seconds()), route);
+      return finding("network-timeout",
+                     fmt::format("{} timed out after {} s of silence.", peer, stall_seconds()),
+                     route);
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_SSL_CACERT_BADFILE:
-      return finding("network-tls", fmt::format("No trusted TLS connection to {} could be made.", url_host(url)),
-                     "If your company inspects TLS, pass its root certificate: --ca-bundle=FILE.pem");
+      return finding(
+          "network-tls",
+          fmt::format("No trusted TLS connection to {} could be made.", url_host(url)),
+          "If your company inspects TLS, pass its root certificate: --ca-bundle=FILE.pem");
     default:
-      return finding("network-dropped", fmt::format("The transfer from {} broke off.", url_host(url)),
+      return finding("network-dropped",
+                     fmt::format("The transfer from {} broke off.", url_host(url)),
                      "Try again. " + route);
   }
 }
@@ -135,8 +152,9 @@ HttpResponse http_fetch(const Network& network, const HttpRequest& request) {
     Transfer transfer = perform(network, request);
     throw_if_interrupted();
     auto& failure = transfer.response.failure = failure_of(transfer, network, request.url);
-    const bool may_pass = failure && (failure->id == "network-dropped" || transfer.response.status >= 500 ||
-                                      transfer.response.status == 429);
+    const bool may_pass =
+        failure && (failure->id == "network-dropped" || transfer.response.status >= 500 ||
+                    transfer.response.status == 429);
     if (!may_pass || attempt >= request.attempts) return std::move(transfer.response);
     log::info(failure->message + " Trying again.");
     std::this_thread::sleep_for(std::chrono::milliseconds(400 * attempt));

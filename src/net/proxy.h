@@ -15,6 +15,9 @@ struct Network {
 
   // "" for a direct connection.
   [[nodiscard]] std::string proxy_for(const std::string& url) const;
+  [[nodiscard]] std::string any_proxy() const {
+    return https_proxy.empty() ? http_proxy : https_proxy;
+  }
   // The same decision as pip, conda, git and curl read it.
   [[nodiscard]] Environment environment() const;
 };

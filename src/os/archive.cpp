@@ -58,13 +58,16 @@ void write_zip(const Path& archive, const Tree& files, std::int64_t time, const 
   for (const bool at_end : {false, true}) {
     for (const auto& [name, file] : files) {
       if (name.starts_with(last) != at_end) continue;
-      zip_source_t* source = zip_source_buffer(zip.get(), file.content.data(), file.content.size(), 0);
+      zip_source_t* source =
+          zip_source_buffer(zip.get(), file.content.data(), file.content.size(), 0);
       const auto index = zip_file_add(zip.get(), name.c_str(), source, ZIP_FL_ENC_UTF_8);
       check(index >= 0);
       const bool packed = name.ends_with(".whl");
-      zip_set_file_compression(zip.get(), index, packed ? ZIP_CM_STORE : ZIP_CM_DEFLATE, packed ? 0 : 6);
+      zip_set_file_compression(zip.get(), index, packed ? ZIP_CM_STORE : ZIP_CM_DEFLATE,
+                               packed ? 0 : 6);
       zip_file_set_mtime(zip.get(), index, zone_neutral(time), 0);
-      zip_file_set_external_attributes(zip.get(), index, 0, ZIP_OPSYS_UNIX, unix_mode(file.kind) << 16U);
+      zip_file_set_external_attributes(zip.get(), index, 0, ZIP_OPSYS_UNIX,
+                                       unix_mode(file.kind) << 16U);
     }
   }
   check(zip_close(zip.get()) == 0);
@@ -95,8 +98,11 @@ Tree read_zip(const Path& archive, Exit exit, const std::string& pattern) {
     zip_file_get_external_attributes(zip.get(), index, 0, nullptr, &attributes);
     // One byte more than stated, so that libzip reaches the end and tests the checksum.
     File file{std::string(entry.size + 1, '\0'), kind_of_mode(attributes >> 16U)};
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(zip_fopen_index(zip.get(), index, 0), zip_fclose);
-    if (!stream || zip_fread(stream.get(), file.content.data(), entry.size + 1) != static_cast<zip_int64_t>(entry.size) ||
+    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
+        zip_fopen_index(zip.get(), index, 0), zip_fclose);
+    if (!stream ||
+        zip_fread(stream.get(), file.content.data(), entry.size + 1) !=
+            static_cast<zip_int64_t>(entry.size) ||
         zip_fread(stream.get(), &file.content.back(), 1) != 0) {
       refuse(name + " is damaged");
     }

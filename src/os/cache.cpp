@@ -26,6 +26,19 @@ Cache::Cache(const Path& folder, bool read_only)
     : root_(fs::weakly_canonical(fs::absolute(folder.empty() ? default_cache_folder() : folder))),
       read_only_(read_only) {}
 
+void Cache::claim() const {
+  // Other builds may be starting too, and each writes the tag before any area.
+  const auto taken =
+      std::ranges::find_if(kAreas, [&](auto& area) { return !list_folder(root_ / area).empty(); });
+  if (path_exists(root_ / kTag)) return;
+  if (taken != kAreas.end()) {
+    fail(Exit::Usage, "folder-not-ours",
+         fmt::format("{} holds files that apexbuild did not write.", root_ / *taken),
+         "Give --cache-dir a folder of its own.");
+  }
+  write_file(root_ / kTag, "Signature: 8a477f597d28d172789f06886806bc55\n");
+}
+
 Path Cache::entry(const std::string& area, const std::string& name) const {
   Path path = root_ / area / name;
   std::error_code ignored;
@@ -38,9 +51,10 @@ Json Cache::remember(const std::string& key, const std::vector<Path>& files,
   std::string inputs = key + file_stamp(own_executable());
   for (const auto& file : files) inputs += fmt::format("\n{} {}", file, file_stamp(file));
   const Path file = entry("facts", short_hash(inputs) + ".json");
-  Json answer = read_state(file);
-  if (answer.is_null()) {
+  Json answer = answers_.contains(file) ? Json::parse(answers_[file]) : read_state(file);
+  if (!answer.is_object()) {
     answer = compute();
+    answers_[file] = dump(answer);
     if (!read_only_ && !answer.contains("error")) write_file(file, dump(answer));
   }
   return answer;

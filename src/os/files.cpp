@@ -65,7 +65,8 @@ void write_file(const Path& file, std::string_view content, bool executable) {
 void write_if_changed(const Path& file, std::string_view content, bool executable) {
   const auto status = fs::symlink_status(file);
   const bool was_executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
-  if (fs::is_regular_file(status) && was_executable == executable && read_file(file) == content) return;
+  if (fs::is_regular_file(status) && was_executable == executable && read_file(file) == content)
+    return;
   write_file(file, content, executable);
 }
 

@@ -171,7 +171,8 @@ Outcome run(const Command& command) {
   while (reader.read_some(0)) continue;
   throw_if_interrupted();
 
-  if (outcome.end == Outcome::End::Exited && WIFSIGNALED(status)) outcome.end = Outcome::End::Signalled;
+  if (outcome.end == Outcome::End::Exited && WIFSIGNALED(status))
+    outcome.end = Outcome::End::Signalled;
   outcome.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   outcome.peak_memory = static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
   return outcome;

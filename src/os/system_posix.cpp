@@ -62,7 +62,8 @@ std::uint64_t usable_memory() {
     const double limit = number_in(read_file_or_empty(folder / "memory.max") +
                                    read_file_or_empty(folder / "memory.limit_in_bytes"));
     // Cached files are given up on demand, so only anonymous memory counts as taken.
-    const double taken = number_in(read_file_or_empty(folder / "memory.stat"), R"((?m)^(?:anon|total_rss) (\d+))");
+    const double taken =
+        number_in(read_file_or_empty(folder / "memory.stat"), R"((?m)^(?:anon|total_rss) (\d+))");
     if (limit > 0) bytes = std::min(bytes, std::max(0.0, limit - taken));
   }
   return static_cast<std::uint64_t>(bytes);
@@ -77,7 +78,8 @@ std::string machine_architecture() {
 std::string glibc_version() {
   // Not our own libc's answer: the self-contained binary carries another than the machine has.
   static const Regex banner(R"(release version (\d+\.\d+))");
-  for (const std::string& folder : Strings{"/lib/" + machine_architecture() + "-linux-gnu", "/lib64", "/lib"}) {
+  for (const std::string& folder :
+       Strings{"/lib/" + machine_architecture() + "-linux-gnu", "/lib64", "/lib"}) {
     std::string version = banner.capture(read_file_or_empty(Path(folder) / "libc.so.6"));
     if (!version.empty()) return version;
   }
@@ -89,8 +91,8 @@ std::string user_and_group() { return fmt::format("{}:{}", getuid(), getgid()); 
 bool is_root() { return geteuid() == 0; }
 
 bool in_group(const std::string& name) {
-  const std::string id =
-      Regex("(?m)^" + name + R"(:[^:]*:(\d+):)").capture(read_file_or_empty(system_path("/etc/group")));
+  const std::string id = Regex("(?m)^" + name + R"(:[^:]*:(\d+):)")
+                             .capture(read_file_or_empty(system_path("/etc/group")));
   std::vector<gid_t> groups(getgroups(0, nullptr));
   getgroups(static_cast<int>(groups.size()), groups.data());
   groups.push_back(getegid());

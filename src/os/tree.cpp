@@ -18,7 +18,8 @@ void require_plain_paths(const Tree& files) {
   for (const auto& [name, file] : files) {
     const auto below = files.lower_bound(name + "/");
     const bool has_children = below != files.end() && below->first.starts_with(name + "/");
-    if (!is_safe_relative(name) || Path(name).lexically_normal().generic_string() != name || has_children) {
+    if (!is_safe_relative(name) || Path(name).lexically_normal().generic_string() != name ||
+        has_children) {
       fail(Exit::Source, "unsafe-path",
            fmt::format("{} leaves the tree, or is a link or file with files below it.", name),
            "Correct the patch, overlay or archive that names it.");
@@ -71,7 +72,8 @@ void sync_tree(const Tree& files, const Path& folder) {
 Tree subtree(const Tree& files, const std::string& folder) {
   const std::string prefix = as_prefix(folder);
   Tree below;
-  for (auto at = files.lower_bound(prefix); at != files.end() && at->first.starts_with(prefix); ++at) {
+  for (auto at = files.lower_bound(prefix); at != files.end() && at->first.starts_with(prefix);
+       ++at) {
     below.emplace(at->first.substr(prefix.size()), at->second);
   }
   return below;
@@ -85,7 +87,8 @@ void graft(Tree& onto, const std::string& folder, const Tree& files) {
 std::string tree_digest(const Tree& files) {
   std::string listing;
   for (const auto& [name, file] : files) {
-    listing += fmt::format("{} {} {}{}", sha256_hex(file.content), static_cast<int>(file.kind), name, '\0');
+    listing += fmt::format("{} {} {}{}", sha256_hex(file.content), static_cast<int>(file.kind),
+                           name, '\0');
   }
   return sha256_hex(listing);
 }

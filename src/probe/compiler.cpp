@@ -15,7 +15,8 @@ namespace {
 Strings compiler_words(const std::string& command) {
   if (is_executable(command)) return {command};
   Strings words = split(command, " \t");
-  while (words.size() > 1 && has(Strings{"ccache", "sccache", "distcc"}, Path(words[0]).filename())) {
+  while (words.size() > 1 &&
+         has(Strings{"ccache", "sccache", "distcc"}, Path(words[0]).filename())) {
     words.erase(words.begin());
   }
   return words;
@@ -36,21 +37,30 @@ Strings compiler_candidates() {
 
 }  // namespace
 
-CompilerFacts probe_compiler(const std::string& command, const std::string& cc, const Cache& cache) {
+CompilerFacts probe_compiler(const std::string& command, const std::string& cc,
+                             const Cache& cache) {
   const Strings words = compiler_words(command);
   const auto program = words.empty() ? std::nullopt : which(words[0]);
-  const auto macros = program ? query({*program, "-dM", "-E", "-x", "c++", "/dev/null"}) : std::nullopt;
+  const auto macros =
+      program ? query({*program, "-dM", "-E", "-x", "c++", "/dev/null"}) : std::nullopt;
   if (!macros) return {};
-  const auto macro = [&](const std::string& name) { return Regex("#define " + name + R"( (\d+))").capture(*macros); };
+  const auto macro = [&](const std::string& name) {
+    return Regex("#define " + name + R"( (\d+))").capture(*macros);
+  };
   const bool clang = !macro("__clang_major__").empty();
   const Strings cc_words = compiler_words(cc);
   CompilerFacts compiler{
       .cxx = *program,
-      .cc = cc_words.empty() ? c_compiler_beside(*program) : which(cc_words[0]).value_or(cc_words[0]).string(),
+      .cc = cc_words.empty() ? c_compiler_beside(*program)
+                             : which(cc_words[0]).value_or(cc_words[0]).string(),
       .flags = {words.begin() + 1, words.end()},
       .family = clang ? "clang" : "gcc",
-      .version = clang ? join({macro("__clang_major__"), macro("__clang_minor__"), macro("__clang_patchlevel__")}, ".")
-                       : join({macro("__GNUC__"), macro("__GNUC_MINOR__"), macro("__GNUC_PATCHLEVEL__")}, "."),
+      .version =
+          clang ? join({macro("__clang_major__"), macro("__clang_minor__"),
+                        macro("__clang_patchlevel__")},
+                       ".")
+                : join({macro("__GNUC__"), macro("__GNUC_MINOR__"), macro("__GNUC_PATCHLEVEL__")},
+                       "."),
   };
   // By content, so that it is the same on another machine with the same compiler.
   const Json content = cache.remember("compiler", {compiler.cxx, compiler.cc}, [&] {
@@ -69,7 +79,8 @@ bool too_new_for(const CompilerFacts& compiler, const CudaToolkit& toolkit) {
   return newest > 0 && Version(compiler.version)[0] > newest;
 }
 
-CompilerFacts choose_compiler(const TorchFacts& torch, const CudaToolkit& toolkit, const Cache& cache) {
+CompilerFacts choose_compiler(const TorchFacts& torch, const CudaToolkit& toolkit,
+                              const Cache& cache) {
   if (!get_env("CXX").empty()) return probe_compiler(get_env("CXX"), get_env("CC"), cache);
   CompilerFacts first;
   for (const auto& name : compiler_candidates()) {
@@ -81,16 +92,21 @@ CompilerFacts choose_compiler(const TorchFacts& torch, const CudaToolkit& toolki
   return first;
 }
 
-std::string try_compiler(const CompilerFacts& compiler, const TorchFacts& torch, const Cache& cache) {
+std::string try_compiler(const CompilerFacts& compiler, const TorchFacts& torch,
+                         const Cache& cache) {
   const std::string standard = fmt::format("-std=c++{}", std::max(14, torch.cxx_standard));
-  const Json answer = cache.remember("compile " + compiler.identity + standard, {compiler.cxx}, [&] {
-    const TempFolder folder;
-    write_file(folder.path() / "tiny.cpp", "#include <new>\n#include <cstdlib>\nint* tiny() { return new int; }\n");
-    Strings argv{compiler.cxx, standard, "-fPIC", "-shared", "tiny.cpp", "-o", "tiny.so"};
-    append(argv, compiler.flags);
-    const Outcome outcome = run({.argv = argv, .folder = folder.path(), .timeout_seconds = 120});
-    return outcome.ok() ? Json::object() : Json{{"error", "It " + outcome.describe() + ":\n" + outcome.output}};
-  });
+  const Json answer =
+      cache.remember("compile " + compiler.identity + standard, {compiler.cxx}, [&] {
+        const TempFolder folder;
+        write_file(folder.path() / "tiny.cpp",
+                   "#include <new>\n#include <cstdlib>\nint* tiny() { return new int; }\n");
+        Strings argv{compiler.cxx, standard, "-fPIC", "-shared", "tiny.cpp", "-o", "tiny.so"};
+        append(argv, compiler.flags);
+        const Outcome outcome =
+            run({.argv = argv, .folder = folder.path(), .timeout_seconds = 120});
+        return outcome.ok() ? Json::object()
+                            : Json{{"error", "It " + outcome.describe() + ":\n" + outcome.output}};
+      });
   return answer.value("error", "");
 }
 

@@ -15,7 +15,8 @@ const Strings kLibraryHeaders{"cublas_v2.h", "cublasLt.h", "cusparse.h", "cusolv
 
 // NVIDIA's installers, conda and Debian each lay a toolkit out differently.
 std::string toolkit_folder_with(const Path& home, const Strings& names, const std::string& file) {
-  std::vector<Path> parents = list_folder(home / "targets", "^(" + machine_architecture() + "|sbsa)-linux$");
+  std::vector<Path> parents =
+      list_folder(home / "targets", "^(" + machine_architecture() + "|sbsa)-linux$");
   parents.insert(parents.begin(), home);
   for (const auto& parent : parents) {
     for (const auto& name : names) {
@@ -54,7 +55,8 @@ std::vector<Path> other_homes(const PythonFacts& python) {
 int distance_from_torch(const CudaToolkit& toolkit, const TorchFacts& torch) {
   const Version have(toolkit.version);
   const Version want(torch.cuda);
-  return (toolkit.include_folder.empty() ? 50 : 0) + 100 * std::abs(have[0] - want[0]) + std::abs(have[1] - want[1]);
+  return (toolkit.include_folder.empty() ? 50 : 0) + 100 * std::abs(have[0] - want[0]) +
+         std::abs(have[1] - want[1]);
 }
 
 bool folder_has(const std::string& folder, const std::string& header) {
@@ -70,11 +72,13 @@ CudaToolkit probe_toolkit(const Path& home) {
   if (version.empty()) return {};
   CudaToolkit toolkit{.home = home, .nvcc = nvcc, .version = version, .banner = *banner};
   toolkit.include_folder = toolkit_folder_with(home, {"include"}, "cuda_runtime.h");
-  toolkit.library_folder =
-      toolkit_folder_with(home, {"lib64", "lib", "lib/" + machine_architecture() + "-linux-gnu"}, "libcudart.so");
-  const std::string host_config = read_file_or_empty(Path(toolkit.include_folder) / "crt/host_config.h");
+  toolkit.library_folder = toolkit_folder_with(
+      home, {"lib64", "lib", "lib/" + machine_architecture() + "-linux-gnu"}, "libcudart.so");
+  const std::string host_config =
+      read_file_or_empty(Path(toolkit.include_folder) / "crt/host_config.h");
   toolkit.newest_gcc = number_after(host_config, R"(gcc versions later than (\d+))");
-  toolkit.newest_clang = std::max(0, number_after(host_config, R"(clang version must be less than (\d+))") - 1);
+  toolkit.newest_clang =
+      std::max(0, number_after(host_config, R"(clang version must be less than (\d+))") - 1);
   const std::string help = query({nvcc, "--help"}).value_or("");
   for (const auto& number : Regex(R"('sm_(\d{2,3})')").capture_all(help)) {
     if (!has(toolkit.archs, std::stoi(number))) toolkit.archs.push_back(std::stoi(number));
@@ -82,7 +86,8 @@ CudaToolkit probe_toolkit(const Path& home) {
   std::ranges::sort(toolkit.archs);
   toolkit.has_random_seed = contains(help, "--frandom-seed");
   toolkit.has_threads = contains(help, "--threads");
-  toolkit.has_split_compile = contains(query({home / "bin/ptxas", "--help"}).value_or(""), "--split-compile");
+  toolkit.has_split_compile =
+      contains(query({home / "bin/ptxas", "--help"}).value_or(""), "--split-compile");
   return toolkit;
 }
 
@@ -92,10 +97,12 @@ std::vector<Gpu> probe_gpus(const Cache& cache) {
   // nvidia-smi can take seconds, and its answer changes only with the devices or a restart.
   std::vector<Path> files = list_folder("/dev", R"(^nvidia\d+$)");
   files.push_back(*program);
-  const Json answer = cache.remember("gpus " + read_file_or_empty("/proc/sys/kernel/random/boot_id"), files, [&] {
-    const auto rows = query({*program, "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"});
-    return Json{{rows ? "rows" : "error", rows.value_or("")}};
-  });
+  const Json answer =
+      cache.remember("gpus " + read_file_or_empty("/proc/sys/kernel/random/boot_id"), files, [&] {
+        const auto rows = query(
+            {*program, "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"});
+        return Json{{rows ? "rows" : "error", rows.value_or("")}};
+      });
   std::vector<Gpu> gpus;
   for (const auto& row : split(answer.value("rows", ""), "\n")) {
     const Strings parts = Regex(R"(^(.*), (\d{1,2})\.(\d), (\S+))").groups(row);
@@ -105,8 +112,10 @@ std::vector<Gpu> probe_gpus(const Cache& cache) {
 }
 
 CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const Cache& cache) {
-  CudaFacts cuda{.home_variable = get_env(get_env("CUDA_HOME").empty() ? "CUDA_PATH" : "CUDA_HOME")};
-  cuda.home_malformed = !cuda.home_variable.empty() && !is_executable(Path(cuda.home_variable) / "bin/nvcc");
+  CudaFacts cuda{.home_variable =
+                     get_env(get_env("CUDA_HOME").empty() ? "CUDA_PATH" : "CUDA_HOME")};
+  cuda.home_malformed =
+      !cuda.home_variable.empty() && !is_executable(Path(cuda.home_variable) / "bin/nvcc");
   std::vector<Path> seen;
   const auto consider = [&](const std::vector<Path>& homes) {
     for (const auto& home : homes) {
@@ -117,25 +126,33 @@ CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const C
     }
   };
   consider(homes_meant_by(cuda.home_variable));
-  const bool home_fits = !cuda.toolkits.empty() && Version(cuda.toolkits[0].version)[0] == Version(torch.cuda)[0];
+  const bool home_fits =
+      !cuda.toolkits.empty() && Version(cuda.toolkits[0].version)[0] == Version(torch.cuda)[0];
   consider(other_homes(python));
   if (!cuda.toolkits.empty()) {
     const auto distance = [&](auto& toolkit) { return distance_from_torch(toolkit, torch); };
-    cuda.toolkit = home_fits || torch.cuda.empty() ? cuda.toolkits[0] : *std::ranges::min_element(cuda.toolkits, {}, distance);
+    cuda.toolkit = home_fits || torch.cuda.empty()
+                       ? cuda.toolkits[0]
+                       : *std::ranges::min_element(cuda.toolkits, {}, distance);
   }
   cuda.gpus = probe_gpus(cache);
   return cuda;
 }
 
-std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compiler, const Cache& cache) {
-  const Json answer = cache.remember("nvcc " + compiler.identity, {toolkit.nvcc, toolkit.include_folder}, [&] {
-    const TempFolder folder;
-    // <functional> is where nvcc 11.5 and 11.6 break on gcc 11.
-    write_file(folder.path() / "tiny.cu", "#include <functional>\n__global__ void tiny() {}\n");
-    const Outcome outcome = run({.argv = {toolkit.nvcc, "-ccbin", compiler.cc, "-c", "tiny.cu"},
-                                 .folder = folder.path(), .timeout_seconds = 120});
-    return outcome.ok() ? Json::object() : Json{{"error", "nvcc " + outcome.describe() + ":\n" + outcome.output}};
-  });
+std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compiler,
+                        const Cache& cache) {
+  const Json answer =
+      cache.remember("nvcc " + compiler.identity, {toolkit.nvcc, toolkit.include_folder}, [&] {
+        const TempFolder folder;
+        // <functional> is where nvcc 11.5 and 11.6 break on gcc 11.
+        write_file(folder.path() / "tiny.cu", "#include <functional>\n__global__ void tiny() {}\n");
+        const Outcome outcome = run({.argv = {toolkit.nvcc, "-ccbin", compiler.cc, "-c", "tiny.cu"},
+                                     .folder = folder.path(),
+                                     .timeout_seconds = 120});
+        return outcome.ok()
+                   ? Json::object()
+                   : Json{{"error", "nvcc " + outcome.describe() + ":\n" + outcome.output}};
+      });
   return answer.value("error", "");
 }
 
@@ -147,7 +164,8 @@ Strings missing_cuda_headers(const CudaToolkit& toolkit, const TorchFacts& torch
   Strings folders{toolkit.include_folder};
   for (const auto& folder : torch.pip_cuda_folders) folders.push_back(folder + "/include");
   for (const auto& header : kLibraryHeaders) {
-    if (std::ranges::none_of(folders, [&](auto& folder) { return folder_has(folder, header); })) missing.push_back(header);
+    if (std::ranges::none_of(folders, [&](auto& folder) { return folder_has(folder, header); }))
+      missing.push_back(header);
   }
   return missing;
 }
@@ -160,7 +178,8 @@ Strings supplementary_cuda_folders(const CudaToolkit& toolkit, const TorchFacts&
     // torch loads pip's cuDNN and NCCL, so their headers win even where the system has others.
     const bool always = header == "cudnn.h" || header == "nccl.h";
     for (const auto& folder : torch.pip_cuda_folders) {
-      if (folder_has(folder + "/include", header) && (always || !folder_has(toolkit.include_folder, header))) {
+      if (folder_has(folder + "/include", header) &&
+          (always || !folder_has(toolkit.include_folder, header))) {
         append_new(folders, folder);
       }
     }

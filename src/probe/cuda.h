@@ -13,7 +13,8 @@ CudaToolkit probe_toolkit(const Path& home);
 std::vector<Gpu> probe_gpus(const Cache& cache);
 
 // What stops a tiny kernel from compiling with this pair, or "".
-std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compiler, const Cache& cache);
+std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compiler,
+                        const Cache& cache);
 
 // The headers that torch and apex include, which neither the toolkit nor pip's packages have.
 Strings missing_cuda_headers(const CudaToolkit& toolkit, const TorchFacts& torch);

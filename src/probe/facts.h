@@ -69,7 +69,7 @@ struct TorchFacts {
 struct CompilerFacts {
   std::string cxx;  // "" when there is none.
   std::string cc;
-  Strings flags;  // What followed the program in CXX.
+  Strings flags;       // What followed the program in CXX.
   std::string family;  // gcc or clang.
   std::string version;
   std::string identity;  // Changes whenever the compiler does.

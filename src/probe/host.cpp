@@ -10,7 +10,8 @@ namespace apexbuild {
 namespace {
 
 std::string package_manager(const std::string& os_release) {
-  const std::string family = lower(join(Regex(R"((?m)^ID(?:_LIKE)?=(.*))").capture_all(os_release), " "));
+  const std::string family =
+      lower(join(Regex(R"((?m)^ID(?:_LIKE)?=(.*))").capture_all(os_release), " "));
   if (Regex("debian|ubuntu").found_in(family)) return "apt";
   if (contains(family, "suse")) return "zypper";
   if (!Regex("rhel|fedora|centos|euler|kylin|anolis|amzn").found_in(family)) return {};
@@ -36,7 +37,8 @@ HostFacts probe_host(const Path& cache_folder) {
       .free_disk = free_disk(cache_folder),
       .root = is_root(),
       .wsl = contains(lower(read_file_or_empty(system_path("/proc/version"))), "microsoft"),
-      .container = path_exists(system_path("/.dockerenv")) || path_exists(system_path("/run/.containerenv")) ||
+      .container = path_exists(system_path("/.dockerenv")) ||
+                   path_exists(system_path("/run/.containerenv")) ||
                    !get_env("KUBERNETES_SERVICE_HOST").empty(),
   };
 }
@@ -52,8 +54,9 @@ ToolFacts probe_tool(const Strings& candidates) {
 
 bool docker_daemon_lacks_proxy() {
   if (!which("docker")) return false;
-  const Outcome info = run({.argv = {"docker", "info", "--format", "{{.ServerVersion}}|{{.HTTPProxy}}{{.HTTPSProxy}}"},
-                            .timeout_seconds = 3});
+  const Outcome info = run(
+      {.argv = {"docker", "info", "--format", "{{.ServerVersion}}|{{.HTTPProxy}}{{.HTTPSProxy}}"},
+       .timeout_seconds = 3});
   return info.ok() && Regex(R"((?m)^[^|\s]+\|$)").found_in(info.output);
 }
 

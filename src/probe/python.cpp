@@ -14,10 +14,11 @@ namespace apexbuild {
 
 APEXBUILD_JSON(PackageFacts, version, folder)
 APEXBUILD_JSON(InstalledApex, folder, version, unrelated, has_extensions, built_for_torch)
-APEXBUILD_JSON(PythonFacts, command, version, tag, machine, bits, prefix, base_prefix, site_folder, layout,
-               writable, include_folder, has_headers, has_ensurepip, search_path, packages, apex)
-APEXBUILD_JSON(TorchFacts, version, error, folder, cuda, cxx11_abi, cxx_standard, oldest_gcc, abi_defines,
-               include_folders, library_folders, gpu_archs, pip_cuda_folders)
+APEXBUILD_JSON(PythonFacts, command, version, tag, machine, bits, prefix, base_prefix, site_folder,
+               layout, writable, include_folder, has_headers, has_ensurepip, search_path, packages,
+               apex)
+APEXBUILD_JSON(TorchFacts, version, error, folder, cuda, cxx11_abi, cxx_standard, oldest_gcc,
+               abi_defines, include_folders, library_folders, gpu_archs, pip_cuda_folders)
 
 namespace {
 
@@ -59,13 +60,15 @@ bool is_python_version(const std::string& request) {
 
 PythonFacts probe_python(const std::string& command) {
   Json reply;
-  const Outcome outcome = run_script({.argv = {command}, .timeout_seconds = 120}, "src/probe/interpreter.py", {}, reply);
+  const Outcome outcome = run_script({.argv = {command}, .timeout_seconds = 120},
+                                     "src/probe/interpreter.py", {}, reply);
   if (!reply.is_object()) {
     const bool too_old = contains(outcome.output, "SyntaxError");
     fail(Exit::Environment, too_old ? "python-too-old" : "python-not-found",
          too_old ? command + " is older than Python 3.7."
                  : fmt::format("{} is not a working Python: it {}.", command, outcome.describe()),
-         "Pass --python with a version such as 3.10, or the path of an interpreter.", last_lines(outcome.output, 3));
+         "Pass --python with a version such as 3.10, or the path of an interpreter.",
+         last_lines(outcome.output, 3));
   }
   auto python = reply.get<PythonFacts>();
   // A Python for another processor runs only through the emulator's wrapper that we were given.
@@ -75,12 +78,14 @@ PythonFacts probe_python(const std::string& command) {
 
 std::vector<PythonFacts> find_pythons(const std::string& request) {
   if (!request.empty() && !is_python_version(request)) {
-    const Path program = fs::is_directory(request) && contains(request, "/") ? Path(request) / "bin/python" : Path(request);
+    const Path program = fs::is_directory(request) && contains(request, "/")
+                             ? Path(request) / "bin/python"
+                             : Path(request);
     return {probe_python(which(program).value_or(program))};
   }
   if (!request.empty() && Version(request) < Version("3.7")) {
-    fail(Exit::Usage, "python-too-old", fmt::format("apexbuild cannot build for Python {}.", request),
-         "Use Python 3.7 or later.");
+    fail(Exit::Usage, "python-too-old",
+         fmt::format("apexbuild cannot build for Python {}.", request), "Use Python 3.7 or later.");
   }
   Strings commands = active_pythons();
   commands.resize(std::min<std::size_t>(commands.size(), 1));
@@ -102,7 +107,8 @@ std::vector<PythonFacts> find_pythons(const std::string& request) {
       log::detail(error.what());
     }
   }
-  std::ranges::stable_partition(found, [](auto& each) { return each.has_headers && each.has_ensurepip; });
+  std::ranges::stable_partition(found,
+                                [](auto& each) { return each.has_headers && each.has_ensurepip; });
   return found;
 }
 
@@ -114,9 +120,11 @@ TorchFacts probe_torch(const PythonFacts& python, const Cache& cache) {
   files.insert(files.end(), python.search_path.begin(), python.search_path.end());
   const Json facts = cache.remember("torch " + get_env("LD_LIBRARY_PATH"), files, [&] {
     Json reply;
-    const Outcome outcome = run_script({.argv = {python.command}, .timeout_seconds = 600}, "src/probe/torch_facts.py", {}, reply);
+    const Outcome outcome = run_script({.argv = {python.command}, .timeout_seconds = 600},
+                                       "src/probe/torch_facts.py", {}, reply);
     if (reply.is_object()) return reply;
-    return Json{{"error", fmt::format("Python {}:\n{}", outcome.describe(), last_lines(outcome.output, 4))}};
+    return Json{{"error",
+                 fmt::format("Python {}:\n{}", outcome.describe(), last_lines(outcome.output, 4))}};
   });
   return facts.get<TorchFacts>();
 }

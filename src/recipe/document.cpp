@@ -18,30 +18,36 @@ Node Node::parse(std::string_view text, const std::string& file, const std::stri
   Node root;
   root.file_ = file;
   root.id_ = id;
-  if (text.size() > kMostDocumentBytes) root.refuse("is larger than 4 MiB", "Check that it is the right file.");
+  if (text.size() > kMostDocumentBytes)
+    root.refuse("is larger than 4 MiB", "Check that it is the right file.");
   try {
     const auto limit_nesting = [&](int depth, Ordered::parse_event_t, Ordered&) {
-      if (depth > kMostNesting) root.refuse("nests deeper than 32 levels", "Check that it is the right file.");
+      if (depth > kMostNesting)
+        root.refuse("nests deeper than 32 levels", "Check that it is the right file.");
       return true;
     };
     root.value_ = std::make_shared<const Ordered>(Ordered::parse(text, limit_nesting, true, true));
   } catch (const Ordered::exception& error) {
     fail(Exit::Usage, id, file + " is not valid JSON.",
-         "Save it as UTF-8, with double quotes and no comma before a closing bracket.", error.what());
+         "Save it as UTF-8, with double quotes and no comma before a closing bracket.",
+         error.what());
   }
   return root;
 }
 
 void Node::refuse(const std::string& problem, const std::string& fix) const {
-  fail(Exit::Usage, id_, path_.empty() ? fmt::format("{} {}.", file_, problem)
-                                       : fmt::format(R"({}: "{}" {}.)", file_, path_, problem), fix);
+  fail(Exit::Usage, id_,
+       path_.empty() ? fmt::format("{} {}.", file_, problem)
+                     : fmt::format(R"({}: "{}" {}.)", file_, path_, problem),
+       fix);
 }
 
 void Node::allow_only(const Strings& keys) const {
   for (const auto& key : this->keys()) {
     if (has(keys, key)) continue;
-    (*this)[key].refuse("is not a known key",
-                        trim(fmt::format("{} The keys here are {}.", did_you_mean(key, keys), join(keys, ", "))));
+    (*this)[key].refuse(
+        "is not a known key",
+        trim(fmt::format("{} The keys here are {}.", did_you_mean(key, keys), join(keys, ", "))));
   }
 }
 
@@ -49,7 +55,9 @@ void Node::require_schema(int newest) const {
   const Node schema = (*this)["schema"];
   const auto& value = *schema.required().value_;
   if (value.is_number_integer() && value >= 1 && value <= newest) return;
-  schema.refuse("is " + value.dump(), fmt::format("This apexbuild reads schema {}. A later one needs a newer apexbuild.", newest));
+  schema.refuse(
+      "is " + value.dump(),
+      fmt::format("This apexbuild reads schema {}. A later one needs a newer apexbuild.", newest));
 }
 
 Node Node::operator[](const std::string& key) const {
@@ -71,20 +79,23 @@ const Node& Node::required() const {
 std::string Node::text() const {
   if (!present()) return {};
   if (!value_->is_string()) {
-    refuse("must be a string", value_->is_number() ? "Put it in quotes: as a number, 3.10 would mean 3.1."
-                                                   : "Write it in double quotes.");
+    refuse("must be a string", value_->is_number()
+                                   ? "Put it in quotes: as a number, 3.10 would mean 3.1."
+                                   : "Write it in double quotes.");
   }
   return value_->get<std::string>();
 }
 
 std::string Node::text_like(const std::string& pattern, const std::string& example) const {
   std::string value = text();
-  if (present() && !Regex(pattern).found_in(value)) refuse(fmt::format(R"(cannot be "{}")", value), "Use " + example + ".");
+  if (present() && !Regex(pattern).found_in(value))
+    refuse(fmt::format(R"(cannot be "{}")", value), "Use " + example + ".");
   return value;
 }
 
 bool Node::flag() const {
-  if (present() && !value_->is_boolean()) refuse("must be true or false", "Write it with no quotes.");
+  if (present() && !value_->is_boolean())
+    refuse("must be true or false", "Write it with no quotes.");
   return present() && value_->get<bool>();
 }
 

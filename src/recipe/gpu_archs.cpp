@@ -17,10 +17,10 @@ bool GpuArch::runs_on(int gpu) const {
 }
 
 GpuArchs parse_gpu_archs(const std::string& list, const std::string& origin, Exit exit) {
-  static const StringMap families{
-      {"maxwell", "5.0 5.2+ptx"}, {"pascal", "6.0 6.1+ptx"}, {"volta", "7.0+ptx"},
-      {"turing", "7.5+ptx"},      {"ampere", "8.0 8.6+ptx"}, {"ada", "8.9+ptx"},
-      {"hopper", "9.0+ptx"},      {"blackwell", "10.0 12.0+ptx"}};
+  static const StringMap families{{"maxwell", "5.0 5.2+ptx"}, {"pascal", "6.0 6.1+ptx"},
+                                  {"volta", "7.0+ptx"},       {"turing", "7.5+ptx"},
+                                  {"ampere", "8.0 8.6+ptx"},  {"ada", "8.9+ptx"},
+                                  {"hopper", "9.0+ptx"},      {"blackwell", "10.0 12.0+ptx"}};
   static const Regex form(R"(^(?:sm_|(compute_))?([1-9]\d?)\.?(\d)([af]?)(\+ptx)?$)");
   Strings words;
   for (const auto& word : split(lower(list), ",; \t\"")) {
@@ -31,8 +31,10 @@ GpuArchs parse_gpu_archs(const std::string& list, const std::string& origin, Exi
   for (const auto& word : words) {
     const Strings parts = form.groups(word);
     if (parts.empty()) {
-      fail(exit, "bad-arch-list", fmt::format(R"({} holds "{}", which is no GPU architecture.)", origin, word),
-           "Use numbers, as in --cuda-arch=8.0,9.0+PTX. To see yours: nvidia-smi --query-gpu=compute_cap --format=csv",
+      fail(exit, "bad-arch-list",
+           fmt::format(R"({} holds "{}", which is no GPU architecture.)", origin, word),
+           "Use numbers, as in --cuda-arch=8.0,9.0+PTX. To see yours: nvidia-smi "
+           "--query-gpu=compute_cap --format=csv",
            origin + "=" + list);
     }
     with_ptx[{std::stoi(parts[2] + parts[3]), parts[4]}] |= !parts[1].empty() || !parts[5].empty();

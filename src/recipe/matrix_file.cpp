@@ -43,7 +43,8 @@ Strings axis_keys() {
 Strings values_of(const Node& node, const Axis& axis, const Path& base) {
   Strings values = node[axis.key].texts();
   for (auto& value : values) {
-    if (axis.is_path || (axis.key == "python" && contains(value, "/"))) value = resolve_location(value, base);
+    if (axis.is_path || (axis.key == "python" && contains(value, "/")))
+      value = resolve_location(value, base);
   }
   return values;
 }
@@ -55,7 +56,8 @@ Cells expand(const Node& node, const Path& base) {
     if (!node[axis.key].present()) continue;
     const Strings values = values_of(node, axis, base);
     if (values.empty()) node[axis.key].refuse("is empty", "Give it a value, or remove it.");
-    if (cells.size() * values.size() > kMostCells) node.refuse("has more than 100000 cells", "Split it.");
+    if (cells.size() * values.size() > kMostCells)
+      node.refuse("has more than 100000 cells", "Split it.");
     Cells grown;
     for (const auto& cell : cells) {
       for (const auto& value : values) grown.emplace_back(cell).values[axis.key] = value;
@@ -77,13 +79,15 @@ std::string Cell::name() const {
 
 Strings Cell::flags() const {
   Strings flags;
-  for (const auto& [key, value] : values) flags.push_back(fmt::format("--{}={}", replace_all(key, "_", "-"), value));
+  for (const auto& [key, value] : values)
+    flags.push_back(fmt::format("--{}={}", replace_all(key, "_", "-"), value));
   return flags;
 }
 
 Options Cell::applied_to(Options options) const {
   for (const auto& axis : kAxes) {
-    if (axis.option != nullptr && values.contains(axis.key)) options.*axis.option = values.at(axis.key);
+    if (axis.option != nullptr && values.contains(axis.key))
+      options.*axis.option = values.at(axis.key);
   }
   if (values.contains("ext")) options.ext = split(values.at("ext"), ", ");
   if (values.contains("only")) options.only = split(values.at("only"), ", ");
@@ -103,7 +107,9 @@ Cells load_matrix(const Path& file) {
     exclude.allow_only(axis_keys());
     const Cells patterns = expand(exclude, base);
     const auto excluded = [&](const Cell& cell) {
-      return std::ranges::any_of(patterns, [&](auto& pattern) { return std::ranges::includes(cell.values, pattern.values); });
+      return std::ranges::any_of(patterns, [&](auto& pattern) {
+        return std::ranges::includes(cell.values, pattern.values);
+      });
     };
     std::erase_if(cells, excluded);
   }
@@ -112,15 +118,19 @@ Cells load_matrix(const Path& file) {
     append(cells, expand(include, base));
   }
   std::set<StringMap> seen;
-  std::erase_if(cells, [&](auto& cell) { return cell.values.empty() || !seen.insert(cell.values).second; });
-  if (cells.empty()) root.refuse("has no cell", R"(Give it an axis such as "python": ["3.10"], and check the excludes.)");
+  std::erase_if(
+      cells, [&](auto& cell) { return cell.values.empty() || !seen.insert(cell.values).second; });
+  if (cells.empty())
+    root.refuse("has no cell",
+                R"(Give it an axis such as "python": ["3.10"], and check the excludes.)");
   return cells;
 }
 
 Cells take_shard(const Cells& cells, const std::string& shard) {
   const Strings parts = Regex(R"(^([1-9]\d{0,4})/([1-9]\d{0,4})$)").groups(shard);
   if (parts.empty() || std::stoi(parts[1]) > std::stoi(parts[2])) {
-    fail(Exit::Usage, "bad-flag", fmt::format(R"(--shard cannot be "{}".)", shard), "Write it as I/N, from 1/N to N/N.");
+    fail(Exit::Usage, "bad-flag", fmt::format(R"(--shard cannot be "{}".)", shard),
+         "Write it as I/N, from 1/N to N/N.");
   }
   std::map<StringMap, Cells> by_objects;
   for (const auto& cell : cells) {
@@ -129,7 +139,8 @@ Cells take_shard(const Cells& cells, const std::string& shard) {
     by_objects[shared].push_back(cell);
   }
   std::vector<Cells> shards(std::stoul(parts[2]));
-  for (const auto& [shared, group] : by_objects) append(*std::ranges::min_element(shards, {}, &Cells::size), group);
+  for (const auto& [shared, group] : by_objects)
+    append(*std::ranges::min_element(shards, {}, &Cells::size), group);
   return shards[std::stoul(parts[1]) - 1];
 }
 

@@ -20,50 +20,60 @@ std::string range_in(const Node& node) {
 
 std::string inside_tree(const Node& node, const std::string& path) {
   if (!is_safe_relative(path)) {
-    node.refuse(fmt::format(R"(names "{}", which is outside the tree)", path), "Use a relative path with no \"..\".");
+    node.refuse(fmt::format(R"(names "{}", which is outside the tree)", path),
+                "Use a relative path with no \"..\".");
   }
   return path;
 }
 
 // The text of a file that a recipe names: a built-in one, or one beside the recipe.
-std::string named_file(const Node& node, const std::string& name, const std::string& base) {
+std::string named_file(const Node& node, const std::string& name, const std::string& base,
+                       Recipe& recipe) {
+  if (recipe.files.contains(name)) return recipe.files[name];
   const std::string location = resolve_location(name, base);
   if (location.starts_with(kBuiltin)) {
     const auto found = embedded_files().find(location.substr(kBuiltin.size()));
-    if (found != embedded_files().end()) return std::string(found->second);
+    if (found != embedded_files().end()) return recipe.files[name] = found->second;
   } else if (path_exists(location)) {
-    return read_file(location);
+    return recipe.files[name] = read_file(location);
   }
-  node.refuse(fmt::format("names {}, which does not exist", location), "Give a path from the recipe's folder.");
+  node.refuse(fmt::format("names {}, which does not exist", location),
+              "Give a path from the recipe's folder.");
 }
 
 Origin read_origin(const Node& node, const std::string& base) {
-  Origin origin{resolve_location(node["url"].required().text_like(".", "an address or a path"), base), {},
-                commit_in(node["commit"]), node["ref"].text()};
-  for (const auto& mirror : node["mirrors"].texts()) origin.mirrors.push_back(resolve_location(mirror, base));
+  Origin origin{
+      resolve_location(node["url"].required().text_like(".", "an address or a path"), base),
+      {},
+      commit_in(node["commit"]),
+      node["ref"].text()};
+  for (const auto& mirror : node["mirrors"].texts())
+    origin.mirrors.push_back(resolve_location(mirror, base));
   return origin;
 }
 
 PatchSet read_patch_set(const Node& node, const std::string& base) {
   node.allow_only({"url", "mirrors", "commit", "ref", "patches", "overlays", "names_upstream_in"});
   PatchSet set{read_origin(node, base), {}, {}, node["names_upstream_in"].texts()};
-  for (const auto& patch : node["patches"].texts()) set.patches.push_back(inside_tree(node["patches"], patch));
+  for (const auto& patch : node["patches"].texts())
+    set.patches.push_back(inside_tree(node["patches"], patch));
   const Node overlays = node["overlays"];
   for (const auto& from : overlays.keys()) {
-    set.overlays.emplace_back(inside_tree(overlays, from), inside_tree(overlays, overlays[from].text()));
+    set.overlays.emplace_back(inside_tree(overlays, from),
+                              inside_tree(overlays, overlays[from].text()));
   }
   return set;
 }
 
 void read_rewrites(const Node& names, const std::string& base, Recipe& recipe) {
   for (const auto& name : names.texts()) {
-    const std::string text = named_file(names, name, base);
-    recipe.text += text;
+    const std::string text = named_file(names, name, base, recipe);
     for (const auto& node : Node::parse(text, name, "bad-recipe").items()) {
       node.allow_only({"file", "find", "replace", "reason", "torch", "commits"});
       recipe.rewrites.push_back({node["file"].required().text(), node["find"].required().text(),
-                                 node["replace"].required().text(), node["reason"].required().text(),
-                                 range_in(node["torch"]), node["commits"].texts()});
+                                 node["replace"].required().text(),
+                                 node["reason"].required().text(), range_in(node["torch"]),
+                                 node["commits"].texts()});
     }
   }
 }
@@ -72,13 +82,14 @@ void read_compatibility(const Node& root, Recipe& recipe) {
   for (const auto& node : root["pins"].items()) {
     node.allow_only({"ref", "commit", "torch", "python", "reason"});
     recipe.pins.push_back({node["ref"].required().text(), commit_in(node["commit"].required()),
-                           range_in(node["torch"]), range_in(node["python"]), node["reason"].required().text()});
+                           range_in(node["torch"]), range_in(node["python"]),
+                           node["reason"].required().text()});
   }
   for (const auto& node : root["limits"].items()) {
     node.allow_only({"id", "file", "pattern", "torch", "python", "reason"});
     recipe.limits.push_back({node["id"].required().text(), node["file"].required().text(),
-                             node["pattern"].text(), range_in(node["torch"]), range_in(node["python"]),
-                             node["reason"].required().text()});
+                             node["pattern"].text(), range_in(node["torch"]),
+                             range_in(node["python"]), node["reason"].required().text()});
   }
   for (const auto& node : root["expects"].items()) {
     node.allow_only({"id", "file", "message", "fix"});
@@ -87,8 +98,9 @@ void read_compatibility(const Node& root, Recipe& recipe) {
   }
   for (const auto& node : root["default_torch"].items()) {
     node.allow_only({"python", "torch"});
-    recipe.default_torch.emplace_back(range_in(node["python"]),
-                                      node["torch"].required().text_like(R"(^\d[\w.+]*$)", R"(a version such as "2.1.0")"));
+    recipe.default_torch.emplace_back(
+        range_in(node["python"]),
+        node["torch"].required().text_like(R"(^\d[\w.+]*$)", R"(a version such as "2.1.0")"));
   }
 }
 
@@ -99,20 +111,23 @@ Accelerator read_accelerator(const Node& node, const Strings& setup_args) {
   return name == "cuda" || has(setup_args, "--cuda_ext") ? Accelerator::Cuda : Accelerator::Any;
 }
 
-Recipe parse_recipe(const std::string& text, const std::string& file, const std::string& base) {
+Recipe parse_recipe(const std::string& text, const std::string& file, const std::string& base,
+                    const StringMap& files = {}) {
   const Node root = Node::parse(text, file, "bad-recipe");
-  root.allow_only({"schema", "name", "accelerator", "source", "pins", "limits", "expects", "patch_sets",
-                   "rewrites", "setup_args", "options", "build_requires", "default_torch", "nvcc_stand_in",
-                   "slow_files", "local_version", "checks"});
+  root.allow_only({"schema", "name", "accelerator", "source", "pins", "limits", "expects",
+                   "patch_sets", "rewrites", "setup_args", "options", "build_requires",
+                   "default_torch", "nvcc_stand_in", "slow_files", "local_version", "checks"});
   root.require_schema(1);
   root["source"].required().allow_only({"url", "mirrors", "commit", "ref"});
 
   Recipe recipe;
   recipe.text = text;
+  recipe.files = files;
   recipe.name = root["name"].required().text_like(R"(\S)", "a short name");
   recipe.source = read_origin(root["source"], base);
   read_compatibility(root, recipe);
-  for (const auto& node : root["patch_sets"].items()) recipe.patch_sets.push_back(read_patch_set(node, base));
+  for (const auto& node : root["patch_sets"].items())
+    recipe.patch_sets.push_back(read_patch_set(node, base));
   read_rewrites(root["rewrites"], base, recipe);
   recipe.setup_args = root["setup_args"].texts();
   recipe.accelerator = read_accelerator(root["accelerator"], recipe.setup_args);
@@ -122,14 +137,16 @@ Recipe parse_recipe(const std::string& text, const std::string& file, const std:
     recipe.options[name] = {node["submodules"].texts(), node["packages"].texts()};
   }
   for (const auto& node : root["build_requires"].items()) {
-    recipe.build_requires.push_back(node.text_like(R"(^\w[\w.-]*$)", R"(a package's name, such as "packaging")"));
+    recipe.build_requires.push_back(
+        node.text_like(R"(^\w[\w.-]*$)", R"(a package's name, such as "packaging")"));
   }
   recipe.nvcc_stand_in = root["nvcc_stand_in"].flag();
   recipe.slow_files = root["slow_files"].texts();
-  recipe.local_version = root["local_version"].text_like(
-      R"(^([a-zA-Z0-9.]|\{(ref|accelerator|torch)\})+$)", "letters, digits, dots, {ref}, {accelerator} and {torch}");
+  recipe.local_version =
+      root["local_version"].text_like(R"(^([a-zA-Z0-9.]|\{(ref|accelerator|torch)\})+$)",
+                                      "letters, digits, dots, {ref}, {accelerator} and {torch}");
   for (const auto& name : root["checks"].texts()) {
-    recipe.text += recipe.checks[name] = named_file(root["checks"], name, base);
+    recipe.checks[name] = named_file(root["checks"], name, base, recipe);
   }
   return recipe;
 }
@@ -149,11 +166,16 @@ std::string resolve_location(const std::string& location, const std::string& bas
 
 Recipe builtin_recipe(const std::string& target) {
   if (!has(kTargets, target)) {
-    fail(Exit::Usage, "unknown-target", fmt::format(R"(There is no target "{}".{})", target, did_you_mean(target, kTargets)),
+    fail(Exit::Usage, "unknown-target",
+         fmt::format(R"(There is no target "{}".{})", target, did_you_mean(target, kTargets)),
          fmt::format("Use one of {}, or --recipe=FILE.", join(kTargets, ", ")));
   }
   const std::string file = fmt::format("recipes/{}.json", target);
   return parse_recipe(std::string(embedded(file)), file, "");
+}
+
+Recipe stored_recipe(const std::string& text, const StringMap& files) {
+  return parse_recipe(text, "The bundle's recipe", "", files);
 }
 
 Recipe load_recipe(const Path& file) {

@@ -70,7 +70,8 @@ enum class Accelerator : std::uint8_t { Any, None, Cuda, Ascend };
 // docs/recipes.md gives the meaning of each key.
 struct Recipe {
   std::string name;
-  std::string text;  // As written, with the files that it names: part of the cache key.
+  std::string text;  // As written.
+  StringMap files;   // The checks and rewrites that it names, with their text.
   Accelerator accelerator = Accelerator::Any;
   Origin source;
   std::vector<Pin> pins;
@@ -92,6 +93,8 @@ inline const Strings kTargets{"ascend", "cuda", "cpu", "demo"};
 
 Recipe builtin_recipe(const std::string& target);
 Recipe load_recipe(const Path& file);
+// From another recipe's `text` and `files`.
+Recipe stored_recipe(const std::string& text, const StringMap& files);
 
 // `location` as given if it is an address, else as an absolute path from `base`.
 std::string resolve_location(const std::string& location, const std::string& base);

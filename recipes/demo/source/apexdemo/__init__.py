@@ -1,0 +1,5 @@
+"""The demo of apexbuild."""
+
+from apexdemo_C import scale
+
+__all__ = ["scale"]

@@ -1,0 +1,71 @@
+#include "pipeline/build.h"
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "diagnose/remedies.h"
+#include "os/files.h"
+
+namespace apexbuild {
+namespace {
+
+std::string build_summary(const BuildResult& built, const Options& options, double seconds) {
+  std::string text;
+  if (!built.slowest.empty()) {
+    std::vector<Strings> rows;
+    for (const auto& [file, its_seconds] : built.slowest)
+      rows.push_back({format_seconds(its_seconds), file});
+    text += "Slowest files:\n" + format_table(rows);
+  }
+  text += format_checks(built.wheel.checks);
+  const std::string how = built.prebuilt ? "Downloaded"
+                          : built.wheel.cached
+                              ? "Nothing has changed; taken from the cache"
+                              : fmt::format("Built ({} compiled, {} from ccache)",
+                                            built.compiled.size(), built.from_object_cache);
+  text += fmt::format("{} in {}. The full log: {}\n\n", how, format_seconds(seconds), log::file());
+  text += fmt::format("{} {} ({})\n", paint(Colour::Green, "Wheel:  "), built.wheel.path,
+                      format_bytes(fs::file_size(built.wheel.path)));
+  text += options.install
+              ? fmt::format("{} {}\n", paint(Colour::Green, "Installed in"), built.python.prefix)
+              : fmt::format("{} {}\n", paint(Colour::Green, "Install:"),
+                            pip_command(built.python, {"install", "--force-reinstall", "--no-deps",
+                                                       built.wheel.path}));
+  return text;
+}
+
+}  // namespace
+
+void run_build(const Invocation& invocation, Report& report) {
+  const double start = now_seconds();
+  Session session(invocation.options, report.findings);
+  const auto write_trace = [&] {
+    if (!session.options.trace.empty()) write_file(session.options.trace, session.timeline.trace());
+  };
+  BuildResult built;
+  try {
+    built = build_wheel(session);
+  } catch (const Error&) {
+    write_trace();
+    throw;
+  }
+  write_trace();
+  report.fields = {{"wheels", Json::array({json_of(built.wheel)})},
+                   {"python", built.python.command},
+                   {"prebuilt", built.prebuilt},
+                   {"compiled", built.compiled},
+                   {"from_ccache", built.from_object_cache},
+                   {"full_headers", built.full_headers},
+                   {"slowest", built.slowest},
+                   {"peak_memory", built.peak_memory}};
+  if (session.options.install) install_wheel(session, built);
+  report.closing = build_summary(built, session.options, now_seconds() - start);
+  if (session.options.target == "demo") {
+    report.closing +=
+        "\nThat was the demo. For real apex:\n  apexbuild --target=cuda\n  apexbuild --python=3.8 "
+        "--target=ascend\n";
+  }
+}
+
+}  // namespace apexbuild

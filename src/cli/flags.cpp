@@ -1,0 +1,218 @@
+#include "cli/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/embedded.h"
+#include "base/regex.h"
+#include "base/text.h"
+
+namespace apexbuild {
+namespace {
+
+void add_environment_flags(CLI::App& command, Options& options) {
+  command.add_option("--target", options.target,
+                     "ascend, cuda, cpu or demo; left out, what this machine suits");
+  command.add_option("--recipe", options.recipe, "A recipe file of your own");
+  command.add_option("--python", options.python,
+                     "A version such as 3.8, or a path; left out, the active one");
+  command.add_option("--cache-dir", options.cache_dir, "Left out, $XDG_CACHE_HOME/apexbuild");
+  command.add_flag("--offline", options.offline, "Use no network");
+}
+
+void add_source_flags(CLI::App& command, Options& options) {
+  add_environment_flags(command, options);
+  command.add_option("--torch", options.torch,
+                     "Build against this torch, in a managed environment if need be");
+  command.add_option("--torch-index", options.torch_index,
+                     "The package index that a managed torch comes from");
+  command.add_option("--source", options.source,
+                     "Upstream's address, local repository or plain folder");
+  command.add_option("--ref", options.ref, "Its tag, branch or commit");
+  command.add_option("--patch-source", options.patch_source, "The same for the patch set");
+  command.add_option("--patch-ref", options.patch_ref, "Its tag, branch or commit");
+  const auto repeatable = [&](const char* name, Strings& values, const char* help) {
+    return command.add_option(name, values, help)
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  };
+  repeatable("--patch", options.patches, "A patch of your own, applied last; may repeat");
+  repeatable("--ext", options.ext, "Further setup.py options, such as xentropy; or all")
+      ->delimiter(',');
+  repeatable("--only", options.only, "Compile only these modules")->delimiter(',');
+  command.add_option("--bundle", options.bundle, "Build from a file that `apexbuild bundle` made");
+  command.add_option("--out", options.out, "Where the result goes; left out, dist");
+  command.add_option("--proxy", options.proxy,
+                     "Left out, the proxy variables, then git's http.proxy");
+  command.add_option("--ca-bundle", options.ca_bundle,
+                     "A PEM file with your company's root certificate");
+  command.add_flag("--no-provision", options.no_provision, "Install no Python, torch or toolchain");
+}
+
+void add_build_flags(CLI::App& command, Options& options) {
+  add_source_flags(command, options);
+  command.add_option(
+      "--cuda-arch", options.cuda_arch,
+      "Such as 8.0,9.0+PTX; left out, TORCH_CUDA_ARCH_LIST, the GPUs here, or torch's");
+  command.add_option("--platform", options.platform,
+                     "The tag that the wheel must earn, such as manylinux_2_28_x86_64");
+  command
+      .add_option("-j,--jobs", options.jobs,
+                  "Left out, MAX_JOBS, or what fits the cores and memory")
+      ->check(CLI::Range(1, 4096).description(""));
+  command.add_flag("--debug", options.debug, "Keep debug data");
+  command.add_flag("--no-lean", options.no_lean, "Compile with torch's full headers");
+  command.add_flag("--no-ccache", options.no_ccache, "Do not use ccache");
+  command.add_option("--remote-cache", options.remote_cache,
+                     "A shared ccache store: redis://HOST or http://HOST/PATH");
+  command.add_option("--launcher", options.launcher, "distcc or sccache");
+  command.add_option("--prebuilt", options.prebuilt, "An index to look in before building");
+}
+
+void add_single_build_flags(CLI::App& command, Options& options) {
+  add_build_flags(command, options);
+  command.add_flag("--install", options.install,
+                   "Install the wheel, replacing any other of its name");
+  command
+      .add_option("--trace", options.trace,
+                  "Write a timeline in the Chrome trace format; with no value, OUT/trace.json")
+      ->expected(0, 1);
+  command
+      .add_option_function<Strings>(
+          "--container",
+          [&](const Strings& image) { options.container = image.empty() ? "" : image.back(); },
+          "Build under docker or podman; with no value, in our own image")
+      ->expected(0, 1)
+      ->allow_extra_args(false);
+}
+
+void print_completion(const Invocation& /*invocation*/, Report& report) {
+  report.text = embedded("src/cli/completion.bash");
+}
+
+std::map<CLI::App*, CommandFunction> add_commands(CLI::App& app, Invocation& in) {
+  std::map<CLI::App*, CommandFunction> commands;
+  const auto add = [&](const char* name, const char* help, CommandFunction function) -> CLI::App& {
+    CLI::App* command = app.add_subcommand(name, help)->allow_extras();
+    command->add_flag("--json")->description("Print one JSON object on standard output");
+    commands[command] = function;
+    return *command;
+  };
+  add_single_build_flags(add("build", "Build a verified wheel (the default)", run_build),
+                         in.options);
+  CLI::App& plan = add("plan", "Show what a build would do, and why", run_plan);
+  add_single_build_flags(plan, in.options);
+  plan.add_flag("-v,--verbose", in.verbose, "Show every command");
+  add_source_flags(add("source", "Write the patched tree to --out", run_source), in.options);
+  CLI::App& doctor =
+      add("doctor", "Check this machine for the build that the same flags describe", run_doctor);
+  add_single_build_flags(doctor, in.options);
+  doctor.add_flag("--network", in.network, "Also try the recipe's addresses");
+  CLI::App& explain =
+      add("explain", "Name the root cause in a failed build's or import's log", run_explain);
+  explain.add_option("FILE", in.operand, "The log; - is standard input");
+  explain.add_flag("--list", in.list, "Print every known cause, as Markdown");
+  CLI::App& verify = add("verify", "Audit a wheel, and load it in --python", run_verify);
+  verify.add_option("WHEEL", in.operand)->required();
+  add_environment_flags(verify, in.options);
+  CLI::App& matrix = add("matrix", "Build many wheels, sharing their work", run_matrix);
+  matrix.add_option("FILE", in.operand)->required();
+  matrix.add_flag("--list", in.list, "Only list the cells");
+  matrix.add_option("--shard", in.shard, "I/N: build the Ith of N parts");
+  matrix.add_option("--junit", in.junit, "Left out, OUT/junit.xml");
+  add_build_flags(matrix, in.options);
+  CLI::App& index = add("index", "Write a package index for the wheels in DIR", run_index);
+  index.add_option("DIR", in.operand)->required();
+  index.add_option("--url", in.url, "Where DIR will be served, for the install commands");
+  CLI::App& bundle = add("bundle", "Pack the sources for a machine with no network", run_bundle);
+  add_source_flags(bundle, in.options);
+  bundle.add_flag("--packages", in.packages, "Also pack torch and the other Python packages");
+  CLI::App& cache = add("cache", "Show the cache's size, or prune it", run_cache);
+  cache.add_option("ACTION", in.operand, "prune is the same as --prune")
+      ->check(CLI::IsMember({"prune"}).description(""));
+  cache.add_option("--cache-dir", in.options.cache_dir, "Left out, $XDG_CACHE_HOME/apexbuild");
+  cache.add_flag("--prune", in.prune, "Remove what has not been used for --days");
+  cache.add_option("--days", in.days, "Left out, 30")->check(CLI::Range(0, 36500).description(""));
+  cache.add_option("--max-size", in.max_size,
+                   "Prune the oldest entries down to a size, such as 20G");
+  cache.add_flag("--all", in.all, "Prune everything");
+  add("completion", "Print the shell completion script", print_completion);
+  return commands;
+}
+
+// Upstream spells setup.py's options with underscores or as one word; none of ours has an
+// underscore.
+void take_extra_argument(const std::string& argument, const CLI::App& command, Options& options) {
+  static const Regex upstream_option(
+      R"(^--([a-z0-9]+(?:_[a-z0-9]+)+|xentropy|bnp|fmha|transducer)$)");
+  Strings known;
+  for (const auto* option : command.get_options()) known.push_back(option->get_name());
+  const std::string flag = argument.substr(0, argument.find('='));
+  const std::string name = upstream_option.capture(argument);
+  if (name.empty() || !has(known, "--ext") || has(known, replace_all(flag, "_", "-"))) {
+    fail(Exit::Usage, "bad-flag",
+         fmt::format("`apexbuild {}` does not take {}.{}", command.get_name(), flag,
+                     did_you_mean(flag, known)),
+         fmt::format("See apexbuild {} --help", command.get_name()));
+  }
+  append_new(options.ext, name);
+}
+
+// The command first, and "build" if none is named.
+Strings with_command(Strings arguments, const CLI::App& app) {
+  Strings names;
+  for (const auto* command : app.get_subcommands({})) names.push_back(command->get_name());
+  const auto word = std::ranges::find_if(arguments, [](auto& each) { return each != "--json"; });
+  if (word != arguments.end() && !word->starts_with('-')) {
+    if (!has(names, *word)) {
+      fail(Exit::Usage, "bad-flag",
+           fmt::format(R"(There is no command "{}".{})", *word, did_you_mean(*word, names)),
+           "See apexbuild --help");
+    }
+    std::rotate(arguments.begin(), word, word + 1);
+  } else if (arguments.empty() || !has(Strings{"-h", "--help", "--version"}, arguments[0])) {
+    arguments.insert(arguments.begin(), "build");
+  }
+  return arguments;
+}
+
+}  // namespace
+
+CommandFunction parse_command_line(Invocation& invocation, Report& report) {
+  CLI::App app("Builds NVIDIA apex into a verified wheel, for CUDA or Huawei Ascend.", "apexbuild");
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.set_version_flag("--version", "apexbuild " APEXBUILD_VERSION);
+  app.require_subcommand(0, 1);
+  const auto commands = add_commands(app, invocation);
+  Options& options = invocation.options;
+  try {
+    const Strings arguments = with_command(invocation.arguments, app);
+    app.parse(Strings(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    report.text = app.help();
+    if (app.get_subcommands().empty())
+      report.text += app.get_subcommand("build")->help("apexbuild");
+    return nullptr;
+  } catch (const CLI::CallForVersion& version) {
+    report.text = std::string(version.what()) + "\n";
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    fail(Exit::Usage, "bad-flag", error.what(), "See apexbuild --help");
+  }
+
+  CLI::App* command = app.get_subcommands().at(0);
+  for (const auto& argument : command->remaining())
+    take_extra_argument(argument, *command, options);
+  const auto given = [&](const char* name) {
+    return command->get_option_no_throw(name) != nullptr && command->count(name) > 0;
+  };
+  invocation.out_given = given("--out");
+  if (given("--trace") && options.trace.empty()) options.trace = Path(options.out) / "trace.json";
+  if (given("--container") && !options.container) options.container = "";
+  if (options.target.empty() && options.recipe.empty() && options.bundle.empty()) {
+    if (has(options.ext, "cuda_ext")) options.target = "cuda";
+    if (has(options.ext, "npu_float_status")) options.target = "ascend";
+  }
+  return options.container ? run_in_container : commands.at(command);
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,45 @@
+#include "compile/history.h"
+
+#include "base/json.h"
+#include "os/files.h"
+
+namespace apexbuild {
+
+History::History(Path file) : file_(std::move(file)) {
+  try {
+    read_state(file_).get_to(costs_);
+  } catch (const Json::exception&) {
+    costs_.clear();  // None yet, or damaged. It is only a hint.
+  }
+}
+
+std::optional<double> History::seconds(const Step& step) const {
+  const auto found = costs_.find(step.label);
+  return found == costs_.end() ? std::nullopt : std::optional(found->second.first);
+}
+
+std::uint64_t History::memory(const Step& step) const {
+  const auto found = costs_.find(step.label);
+  if (found != costs_.end()) return found->second.second * 5 / 4;
+  if (step.kind == Step::Kind::Link) return 200 * kMiB;
+  return step.lean_command.empty() ? 3 * kGiB : kGiB;
+}
+
+void History::add(const Step& step, const StepResult& result) {
+  if (result.ok && !result.cached) costs_[step.label] = {result.seconds, result.peak_memory};
+}
+
+void History::save() const { write_file(file_, dump(costs_)); }
+
+int fit_jobs(std::vector<std::uint64_t> step_memory, int cores, std::uint64_t memory) {
+  std::ranges::sort(step_memory, std::greater());
+  int jobs = 0;
+  for (const auto bytes : step_memory) {
+    if (jobs == cores || bytes > memory) break;
+    memory -= bytes;
+    ++jobs;
+  }
+  return std::max(1, jobs);
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,71 @@
+#include "compile/launcher.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "diagnose/remedies.h"
+
+namespace apexbuild {
+namespace {
+
+Environment ccache_environment(const Options& options, const Facts& facts, const Cache& cache,
+                               const std::string& salt) {
+  Environment environment{
+      // With the base folder, a managed toolchain's headers have the same names in any cache.
+      {"CCACHE_BASEDIR", cache.root()},
+      {"CCACHE_NOHASHDIR", "1"},
+      // nvcc's own file says nothing of its host compiler, and a date differs on every machine.
+      {"CCACHE_COMPILERCHECK", "string:" + salt},
+      // Keys come from every header read. One preprocessor pass of nvcc sees only part of them.
+      {"CCACHE_DEPEND", "1"},
+      // The tree was written a moment ago, and under a lock, so fresh dates are no danger.
+      {"CCACHE_SLOPPINESS", "pch_defines,time_macros,include_file_mtime,include_file_ctime"},
+      {"CCACHE_IGNOREOPTIONS", "--threads=*"},
+  };
+  if (get_env("CCACHE_DIR").empty()) environment["CCACHE_DIR"] = cache.entry("ccache", "objects");
+  const char* storage = Version(facts.ccache.version) < Version("4.7") ? "CCACHE_SECONDARY_STORAGE"
+                                                                       : "CCACHE_REMOTE_STORAGE";
+  if (!options.remote_cache.empty()) {
+    // ccache's own limits are a tenth of a second to connect, and too short for a precompiled
+    // header.
+    const bool plain =
+        !contains(options.remote_cache, "|") && !options.remote_cache.starts_with("file:");
+    environment[storage] =
+        options.remote_cache + (plain ? "|connect-timeout=2000|operation-timeout=60000" : "");
+  }
+  return environment;
+}
+
+}  // namespace
+
+Environment add_launchers(Graph& graph, const Options& options, const Facts& facts,
+                          const Cache& cache, const std::string& salt) {
+  const auto launcher = options.launcher.empty() ? std::nullopt : which(options.launcher);
+  if (!options.launcher.empty() && !launcher) {
+    fail(Exit::Environment, "launcher-missing",
+         fmt::format("--launcher: there is no program {}.", options.launcher),
+         "Install it, or give its path.");
+  }
+  const bool launcher_caches = launcher && contains(launcher->filename().string(), "ccache");
+  const bool ccache = !facts.ccache.path.empty() && !options.no_ccache && !launcher_caches;
+  if (!options.remote_cache.empty() &&
+      (!ccache || Version(facts.ccache.version) < Version("4.4"))) {
+    fail(Exit::Environment, "ccache-missing",
+         "--remote-cache needs ccache 4.4 or later, with no --no-ccache and no sccache.",
+         install_command(facts.host, {"ccache", "ccache", "ccache"}));
+  }
+
+  Environment environment =
+      ccache ? ccache_environment(options, facts, cache, salt) : Environment{};
+  for (auto& step : graph.steps) {
+    if (step.kind == Step::Kind::Link) continue;
+    // distcc and icecream know nothing of nvcc.
+    const bool launched = launcher && (launcher_caches || step.kind != Step::Kind::Cuda);
+    if (ccache && launched) step.launcher = {"env", "CCACHE_PREFIX=" + launcher->string()};
+    if (ccache || launched)
+      step.launcher.push_back(ccache ? facts.ccache.path : launcher->string());
+  }
+  return environment;
+}
+
+}  // namespace apexbuild

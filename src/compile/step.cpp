@@ -1,0 +1,70 @@
+#include "compile/step.h"
+
+#include <csignal>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/timeline.h"
+#include "diagnose/explain.h"
+#include "os/files.h"
+#include "os/process.h"
+
+namespace apexbuild {
+
+APEXBUILD_JSON(Step, kind, output, full_command, lean_command, lean_failed, launcher, speed_flags)
+APEXBUILD_JSON(StepResult, ok, lean, cached, out_of_memory, start, seconds, peak_memory, output)
+
+namespace {
+
+void attempt(const Step& step, const Strings& command, StepResult& result) {
+  const Path statistics = fs::absolute(step.output + ".stats");
+  fs::remove(statistics);
+  Strings argv = step.launcher;
+  append(argv, command);
+  append(argv, step.speed_flags);
+  const Outcome outcome = run({.argv = argv, .environment = {{"CCACHE_STATSLOG", statistics}}});
+  result.ok = outcome.ok();
+  result.cached = contains(read_file_or_empty(statistics), "_cache_hit");
+  result.peak_memory = outcome.peak_memory;
+  result.output = outcome.output;
+  if (result.ok) return;
+  const bool killed = outcome.end == Outcome::End::Signalled && outcome.code == SIGKILL;
+  result.out_of_memory =
+      killed || has_finding(explain_text(outcome.output).causes, "out-of-memory");
+  result.output += fmt::format("{} {}\n", command[0], outcome.describe());
+}
+
+}  // namespace
+
+void write_step(const Path& file, const Step& step) { write_file(file, dump(step)); }
+
+bool run_step(const Path& file) {
+  const auto step = Json::parse(read_file(file)).get<Step>();
+  StepResult result{.start = now_seconds()};
+  const bool try_lean = !step.lean_command.empty() && !path_exists(step.lean_failed);
+  if (try_lean) attempt(step, step.lean_command, result);
+  result.lean = result.ok;
+  if (!result.ok && !result.out_of_memory) {
+    const std::string lean_output = result.output;
+    if (step.kind == Step::Kind::Header) {
+      // The compiler passes over an empty one, and the files that wanted it fall back themselves.
+      write_file(step.output, "");
+      result.ok = true;
+    } else {
+      attempt(step, step.full_command, result);
+      if (result.ok && try_lean) write_file(step.lean_failed, lean_output);
+    }
+  }
+  result.seconds = now_seconds() - result.start;
+  write_file(step.output + ".result", dump(result));
+  return result.ok;
+}
+
+std::optional<StepResult> take_step_result(const Path& tree, const Step& step) {
+  const Path file = tree / (step.output + ".result");
+  const Json result = read_state(file);
+  fs::remove(file);
+  return result.is_object() ? std::optional(result.get<StepResult>()) : std::nullopt;
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "pipeline/session.h"
+#include "pipeline/wheel_cache.h"
+
+namespace apexbuild {
+
+struct BuildResult {
+  VerifiedWheel wheel;
+  PythonFacts python;
+  bool prebuilt = false;
+  Strings compiled;  // The files that a compiler really ran on.
+  std::size_t from_object_cache = 0;
+  Strings full_headers;  // Those of them that could not be compiled lean.
+  std::vector<std::pair<std::string, double>> slowest;
+  std::uint64_t peak_memory = 0;  // Of the hungriest compiler.
+};
+
+// The whole build. The wheel goes to --out, or to the folder that `place` gives for its variant.
+BuildResult build_wheel(Session& session,
+                        const std::function<Path(const std::string& variant)>& place = {});
+
+// Installs by path, over any other distribution of that name.
+void install_wheel(Session& session, const BuildResult& built);
+
+}  // namespace apexbuild

@@ -1,0 +1,114 @@
+#include "pipeline/session.h"
+
+#include <fmt/chrono.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "os/files.h"
+#include "probe/ascend.h"
+#include "probe/cuda.h"
+#include "probe/python.h"
+#include "source/git.h"
+
+namespace apexbuild {
+namespace {
+
+std::string target_for_this_machine(const Options& options, const Cache& cache) {
+  const auto pythons = find_pythons(options.python);
+  const PythonFacts python = pythons.empty() ? PythonFacts{} : pythons[0];
+  const AscendFacts ascend = probe_ascend();
+  if (!ascend.pci_devices.empty() || !ascend.cards.empty() || !ascend.set_env.empty() ||
+      python.packages.contains("torch_npu") || !options.patch_source.empty() ||
+      !options.patch_ref.empty()) {
+    return "ascend";
+  }
+  const TorchFacts torch = probe_torch(python, cache);
+  const CudaFacts cuda = probe_cuda(python, torch, cache);
+  const bool cpu_only_torch = !torch.version.empty() && torch.cuda.empty();
+  return cpu_only_torch || (cuda.gpus.empty() && cuda.toolkits.empty()) ? "cpu" : "cuda";
+}
+
+}  // namespace
+
+Network network_for(const Options& options) {
+  return decide_network({options.proxy, options.ca_bundle, git_setting("http.proxy"),
+                         git_setting("http.sslCAInfo"), options.offline, current_environment()});
+}
+
+Session::Session(const Options& given, Findings& findings, Use use)
+    : options(given),
+      cache(given.cache_dir, use == Use::Inspect),
+      network(network_for(given)),
+      findings(findings) {
+  validate(options);
+  if (use == Use::Inspect) return;
+  cache_in_use_.emplace(cache.root(), FolderLock::Mode::Shared);
+  cache.claim();
+  log::open_file(cache.entry(
+      "logs", fmt::format("{:%Y%m%d-%H%M%S}-{:.6}.log", fmt::localtime(std::time(nullptr)),
+                          short_hash(std::to_string(now_seconds())))));
+}
+
+void Session::choose_recipe() {
+  if (!options.bundle.empty()) {
+    if (!(options.source + options.ref + options.patch_source + options.patch_ref).empty()) {
+      fail(Exit::Usage, "bad-flag",
+           "--bundle holds the source, so --source, --ref and their --patch- forms cannot go with "
+           "it.",
+           "Give them to `apexbuild bundle` instead.");
+    }
+    bundle_ = read_bundle(options.bundle);
+    recipe = bundle_->recipe;
+    if (!options.target.empty() && options.target != recipe.name) {
+      fail(Exit::Usage, "bad-flag",
+           fmt::format("The bundle is for {}, not {}.", recipe.name, options.target),
+           "Leave out --target.");
+    }
+    if (options.ext.empty()) options.ext = bundle_->ext;
+    if (options.python.empty()) options.python = bundle_->python;
+    if (options.torch.empty()) options.torch = bundle_->torch;
+  } else if (!options.recipe.empty()) {
+    recipe = load_recipe(options.recipe);
+  } else {
+    if (options.target.empty()) {
+      options.target = target_for_this_machine(options, cache);
+      log::info(
+          fmt::format("No --target was given; this machine suits --target={}", options.target));
+    }
+    recipe = builtin_recipe(options.target);
+  }
+  std::erase_if(options.ext, [&](auto& name) { return has(recipe.setup_args, "--" + name); });
+}
+
+void Session::report(const Findings& more, Exit exit) {
+  Findings errors;
+  for (const auto& finding : more)
+    (finding.severity == Severity::Error ? errors : findings).push_back(finding);
+  if (!errors.empty()) throw Error(exit, errors);
+}
+
+SourceRequest Session::source_request(const std::string& torch) const {
+  return {recipe, options, cache, network, torch, bundle_ ? &bundle_->source : nullptr};
+}
+
+PreparedSource source_alone(Session& session) {
+  const Options& options = session.options;
+  std::string torch = options.torch;
+  if (torch.empty() && !session.recipe.pins.empty()) {
+    const auto pythons = find_pythons(options.python);
+    if (!pythons.empty() && pythons[0].packages.contains("torch"))
+      torch = pythons[0].packages.at("torch").version;
+  }
+  const SourceRequest request = session.source_request(torch);
+  PreparedSource source = prepare_source(
+      request, choose_source(session.recipe, options, torch,
+                             is_python_version(options.python) ? options.python : ""));
+  for (const auto& [name, needs] : session.recipe.options) {
+    if (has(options.ext, name) || has(options.ext, "all"))
+      add_submodules(source, needs.submodules, request);
+  }
+  return source;
+}
+
+}  // namespace apexbuild

@@ -1,0 +1,199 @@
+#include "plan/record.h"
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "diagnose/explain.h"
+#include "os/files.h"
+#include "plan/arguments.h"
+#include "probe/cuda.h"
+#include "probe/script.h"
+
+namespace apexbuild {
+
+APEXBUILD_JSON(Metadata, name, version, fields, description, requirements, entry_points, packages)
+
+namespace {
+
+constexpr double kSetupTimeout = 1800;
+
+std::string prepend_path(const Strings& folders, const std::string& variable) {
+  Strings all = folders;
+  append(all, split(get_env(variable), ":"));
+  return join(all, ":");
+}
+
+Environment setup_environment(const RecordRequest& request) {
+  const Facts& facts = request.facts;
+  const CudaToolkit& toolkit = facts.cuda.toolkit;
+  Environment environment{
+      {"CC", shell_quote(facts.compiler.cc)},
+      {"CXX", shell_quote(facts.compiler.cxx)},
+      {"PATH", prepend_path({Path(facts.ninja.path).parent_path()}, "PATH")},
+      {"TORCH_NO_COMPILER_WRAPPER", "1"},
+      {"TORCH_EXTENSIONS_DIR", request.staging.parent_path() / "jit"},
+      // A setup.py that runs git must not find a repository above the cache.
+      {"GIT_CEILING_DIRECTORIES", request.tree.parent_path()},
+      {"PYTHONHASHSEED", "0"},
+  };
+  if (toolkit.home.empty()) return environment;
+  environment["CUDA_HOME"] = toolkit.home;
+  environment["TORCH_CUDA_ARCH_LIST"] = format_gpu_archs(request.archs);
+  // For what setup.py really compiles, such as apex's probe of NCCL's version.
+  Strings includes{toolkit.include_folder};
+  for (const auto& folder : supplementary_cuda_folders(toolkit, facts.torch))
+    includes.push_back(folder + "/include");
+  environment["CPLUS_INCLUDE_PATH"] = prepend_path(includes, "CPLUS_INCLUDE_PATH");
+  environment["LIBRARY_PATH"] = prepend_path({toolkit.library_folder}, "LIBRARY_PATH");
+  return environment;
+}
+
+Compile read_compile(Strings command, const Path& tree) {
+  Compile compile{.object = take_option(command, {"-o"}).at(0)};
+  take_option(command, {"-MF", "--dependency-output"});
+  take_flags(command, "^(-c|-MMD|-MD|--generate-dependencies-with-compile)$");
+  static const Regex source_name(R"(^[^-].*\.(c|cc|cpp|cxx|C|cu)$)");
+  const auto source = std::find_if(command.begin() + 1, command.end(),
+                                   [](auto& each) { return source_name.found_in(each); });
+  if (source == command.end()) {
+    fail(Exit::Build, "unsupported-build-step",
+         "setup.py runs a step that is neither a C, C++ or CUDA compile nor a link.",
+         "apexbuild cannot build separately linked device code or other languages; use pip for "
+         "this package.",
+         shell_join(command));
+  }
+  const Path path = (tree / *source).lexically_normal();
+  compile.source = is_inside(path, tree) ? path.lexically_relative(tree) : path;
+  compile.language = source->ends_with(".cu")  ? Language::Cuda
+                     : source->ends_with(".c") ? Language::C
+                                               : Language::Cxx;
+  command.erase(source);
+  compile.command = std::move(command);
+  return compile;
+}
+
+Module read_module(const Json& recorded, const Path& tree) {
+  Module module{recorded["name"], recorded["file"]};
+  for (auto& command : recorded["commands"].get<std::vector<Strings>>()) {
+    if (has(command, "-c") || has(command, "-dlink")) {
+      module.compiles.push_back(read_compile(command, tree));
+    } else {
+      take_option(command, {"-o"});
+      module.link = command;
+    }
+  }
+  if (module.link.empty()) {
+    fail(Exit::Build, "extensions-not-built",
+         fmt::format("setup.py declares {} but never links it.", module.name),
+         "The log has what setup.py printed. A module that it builds by other means, such as "
+         "CMake, needs pip.");
+  }
+  // setup.py may list its sources in the file system's order, which would change the bytes.
+  std::ranges::sort(module.compiles, {}, &Compile::source);
+  auto next = module.compiles.begin();
+  for (auto& argument : module.link) {
+    const auto is_object = [&](auto& compile) {
+      return (tree / argument).lexically_normal() == (tree / compile.object).lexically_normal();
+    };
+    if (next != module.compiles.end() && std::ranges::any_of(module.compiles, is_object))
+      argument = next++->object;
+  }
+  return module;
+}
+
+void read_options(const Json& tried, const RecordRequest& request, Plan& plan) {
+  for (const auto& name : request.options) {
+    const Json& result = tried.at("--" + name);
+    const Strings added = result["modules"];
+    for (auto& module : plan.modules) {
+      if (has(added, module.name)) module.option = name;
+    }
+    if (!added.empty()) continue;
+    const std::string said = result["said"];
+    if (request.optional) {
+      plan.idle_options[name] = said.empty() ? "setup.py adds no module for it" : said;
+    } else if (result["unread"]) {
+      const Strings known = options_in(read_file(request.tree / "setup.py"));
+      fail(Exit::Usage, "unknown-option",
+           fmt::format("This setup.py has no option --{}.{}", name, did_you_mean(name, known)),
+           known.empty() ? "Leave it out." : "Its options are " + join(known, ", ") + ".");
+    } else {
+      fail(Exit::Build, "module-dropped",
+           fmt::format("setup.py accepts --{} but adds no module for it.", name),
+           "Give it what it says that it lacks, or leave the option out.", said);
+    }
+  }
+}
+
+}  // namespace
+
+Strings options_in(const std::string& setup_py) {
+  Strings names;
+  for (const auto& name : Regex(R"(["']--(\w+)["'])").capture_all(setup_py))
+    append_new(names, name);
+  return names;
+}
+
+Plan record(const RecordRequest& request) {
+  const Facts& facts = request.facts;
+  if (!path_exists(request.tree / "setup.py")) {
+    fail(Exit::Source, "setup-missing", "The source has no setup.py at its top.",
+         "Point --source at the folder that holds it.");
+  }
+  fs::remove_all(request.staging);
+  fs::create_directories(request.staging);
+  const std::string& nvcc = facts.cuda.toolkit.version;
+  const bool minor_mismatch =
+      !nvcc.empty() && nvcc != facts.torch.cuda && Version(nvcc)[0] == Version(facts.torch.cuda)[0];
+  Strings options;
+  for (const auto& name : request.options) options.push_back("--" + name);
+  const Json question{
+      {"staging", request.staging.string()},
+      {"setup_args", request.setup_args},
+      {"options", options},
+      {"optional", request.optional},
+      {"cuda_home", facts.cuda.toolkit.home},
+      {"accept_cuda", minor_mismatch ? nvcc : ""},
+      {"nvcc_stand_in", request.nvcc_stand_in},
+      {"extra_path", request.extra_path.empty() ? Strings{} : Strings{request.extra_path}}};
+  Json reply;
+  const Outcome outcome = run_script({.argv = {facts.python.command},
+                                      .folder = request.tree,
+                                      .environment = setup_environment(request),
+                                      .timeout_seconds = kSetupTimeout},
+                                     "src/plan/record.py", question, reply);
+  log::detail(outcome.output);
+  if (!reply.is_object()) {
+    fail_with_log(Exit::Build,
+                  {"setup-failed", Severity::Error, fmt::format("setup.py {}.", outcome.describe()),
+                   "The log has all that it printed."},
+                  outcome.output);
+  }
+
+  Plan plan{reply["metadata"], request.staging / "lib", request.staging / "scripts"};
+  plan.variables_read = reply["variables_read"];
+  for (const auto& module : reply["modules"])
+    plan.modules.push_back(read_module(module, request.tree));
+  std::ranges::sort(plan.modules, {}, &Module::name);
+  read_options(reply["options"], request, plan);
+  if (const std::string written = reply.value("written_version", plan.metadata.version);
+      written != plan.metadata.version) {
+    plan.corrections.push_back(
+        {"valid-version",
+         fmt::format("pip refuses the version {}, so it is {}", written, plan.metadata.version)});
+  }
+  if (minor_mismatch) {
+    plan.corrections.push_back(
+        {"cuda-minor-version",
+         fmt::format("setup.py would refuse nvcc {}, which works with torch's CUDA {}", nvcc,
+                     facts.torch.cuda)});
+  }
+  if (request.nvcc_stand_in)
+    plan.corrections.push_back(
+        {"nvcc-stand-in", "setup.py asks nvcc for its version, though no CUDA module is built"});
+  return plan;
+}
+
+}  // namespace apexbuild

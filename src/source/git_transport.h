@@ -1,0 +1,21 @@
+#pragma once
+
+#include "net/http.h"
+
+struct git_remote_callbacks;
+
+namespace apexbuild {
+
+// Carries libgit2's HTTP over libcurl. libgit2 1.5's own client has no time-outs, no SOCKS and no
+// proxy for plain http, and this way every transfer obeys one proxy decision.
+struct CurlTransport {
+  const Network* network;
+  std::optional<Finding> failure;  // Why the last fetch failed, if the network was the cause.
+
+  void attach(git_remote_callbacks& callbacks);
+};
+
+// The first request of every fetch.
+HttpRequest list_refs_request(const std::string& repository);
+
+}  // namespace apexbuild

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "os/tree.h"
+
+namespace apexbuild {
+
+// Applies a unified diff as `patch -p1` would: a hunk may have moved, and up to two lines of its
+// context may differ. libgit2 does neither. If it throws, `files` is not to be used.
+void apply_patch(Tree& files, std::string_view text, const std::string& name);
+
+}  // namespace apexbuild

@@ -1,0 +1,87 @@
+#include "toolchain/compilers.h"
+
+#include "base/regex.h"
+#include "base/version.h"
+#include "os/files.h"
+#include "probe/compiler.h"
+#include "probe/cuda.h"
+
+namespace apexbuild {
+namespace {
+
+bool toolkit_fits(const Facts& facts) {
+  const CudaToolkit& toolkit = facts.cuda.toolkit;
+  return !toolkit.home.empty() && Version(toolkit.version)[0] == Version(facts.torch.cuda)[0] &&
+         missing_cuda_headers(toolkit, facts.torch).empty();
+}
+
+Strings cuda_packages(const TorchFacts& torch) {
+  Strings packages{"cuda-version=" + torch.cuda, "cuda-nvcc-impl", "cuda-cudart-dev",
+                   "cuda-profiler-api"};
+  // A torch from pip brings these headers with its libraries, which spares over a gigabyte.
+  if (has(missing_cuda_headers({}, torch), "cusparse.h")) {
+    append(packages, {"libcublas-dev", "libcusparse-dev", "libcusolver-dev", "libcurand-dev"});
+  }
+  return packages;
+}
+
+int gcc_for(const Facts& facts) {
+  const CudaToolkit& toolkit = facts.cuda.toolkit;
+  // gcc 13's <iostream> needs a start-up symbol that older runtimes cannot be lent, and CUDA
+  // before 12.2 cannot parse pybind11 with gcc 12.
+  const int preferred =
+      !toolkit.home.empty() && Version(toolkit.version) < Version("12.2") ? 11 : 12;
+  return std::max(facts.torch.oldest_gcc,
+                  toolkit.newest_gcc > 0 ? std::min(preferred, toolkit.newest_gcc) : preferred);
+}
+
+// conda's gcc links every module with a search path into its own folder, through this file.
+void remove_rpath_from_specs(const Path& prefix, const std::string& triple) {
+  for (const auto& version : list_folder(prefix / "lib/gcc" / triple)) {
+    if (!path_exists(version / "specs")) continue;
+    write_if_changed(
+        version / "specs",
+        Regex(R"(%\{!static:-rpath [^}]*\})").replace_all(read_file(version / "specs"), ""));
+  }
+}
+
+}  // namespace
+
+bool obtain_compilers(Provisioner& provisioner, Facts& facts, bool needs_cuda) {
+  bool lacking = false;
+  // conda-forge has nvcc from CUDA 12.
+  if (needs_cuda && Version(facts.torch.cuda)[0] >= 12 && !toolkit_fits(facts)) {
+    const auto home = provisioner.conda_environment("toolchains", cuda_packages(facts.torch));
+    if (home) facts.cuda.toolkit = probe_toolkit(*home);
+    lacking = !home;
+  }
+  const CudaToolkit toolkit = needs_cuda ? facts.cuda.toolkit : CudaToolkit{};
+  facts.compiler = choose_compiler(facts.torch, toolkit, provisioner.cache);
+
+  const std::string& platform = provisioner.options.platform;
+  const std::string glibc = platform.empty() ? "" : parse_platform(platform).glibc;
+  const std::string machine =
+      facts.python.machine.empty() ? facts.host.architecture : facts.python.machine;
+  const bool unfit = facts.compiler.cxx.empty() || too_old_for(facts.compiler, facts.torch) ||
+                     too_new_for(facts.compiler, toolkit);
+  const bool host_too_new = !glibc.empty() && Version(glibc) < Version(facts.host.glibc);
+  // A compiler that the user named is never replaced.
+  if (!get_env("CXX").empty() || !(unfit || host_too_new || machine != facts.host.architecture))
+    return lacking;
+
+  const std::string sysroot =
+      Version(glibc.empty() ? facts.host.glibc : glibc) < Version("2.28") ? "2.17" : "2.28";
+  const std::string conda_name = machine == "x86_64" ? "64" : machine;
+  const auto prefix = provisioner.conda_environment(
+      "toolchains", {fmt::format("gxx_impl_linux-{}={}", conda_name, gcc_for(facts)),
+                     fmt::format("sysroot_linux-{}={}", conda_name, sysroot)});
+  if (!prefix) return true;
+  const std::string triple = machine + "-conda-linux-gnu";
+  if (!provisioner.dry_run) remove_rpath_from_specs(*prefix, triple);
+  facts.compiler = probe_compiler(*prefix / "bin" / (triple + "-g++"), "", provisioner.cache);
+  facts.compiler.sysroot_glibc = sysroot;
+  facts.compiler.identity += "-" + sysroot;
+  return lacking;
+}
+
+}  // namespace apexbuild

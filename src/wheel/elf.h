@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+struct ElfSymbol {
+  std::string name;
+  std::string version;  // Such as "GLIBCXX_3.4.29"; "" when it has none.
+  std::string library;  // For a needed symbol with a version: where that version is from.
+  unsigned type = 0;    // STT_FUNC, STT_OBJECT or STT_TLS.
+  bool weak = false;
+};
+
+struct ElfFile {
+  std::string machine;
+  Strings needed_libraries;
+  Strings search_paths;  // From RPATH and RUNPATH.
+  std::vector<ElfSymbol> needs;
+  std::vector<ElfSymbol> provides;       // Each at its default version.
+  std::vector<ElfSymbol> version_needs;  // Some, such as GLIBC_ABI_DT_RELR, belong to no symbol.
+};
+
+// nullopt if `bytes` are not a 64-bit shared object.
+std::optional<ElfFile> read_elf(std::string bytes);
+
+// Empties an rpath that names a folder of the build machine. Some compilers add one whatever
+// their flags say.
+void erase_absolute_search_paths(std::string& bytes);
+
+}  // namespace apexbuild

@@ -1,0 +1,83 @@
+#include "base/json.h"
+#include "base/log.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "diagnose/explain.h"
+#include "os/files.h"
+#include "probe/script.h"
+#include "wheel/verify.h"
+
+namespace apexbuild {
+namespace {
+
+constexpr std::uint64_t kLoadSeconds = 600;
+// Importing torch and starting CUDA takes up to 4 GiB.
+constexpr std::uint64_t kLoadMemory = 8 * kGiB;
+
+std::uint64_t limit_from(const char* variable, std::uint64_t otherwise) {
+  const std::string digits = Regex(R"(^(\d{1,9})$)").capture(get_env(variable));
+  return digits.empty() ? otherwise : std::stoull(digits);
+}
+
+}  // namespace
+
+void to_json(Json& json, const CheckResult& result) {
+  json = {{"name", result.name}, {"status", result.status}, {"detail", result.detail}};
+}
+
+void from_json(const Json& json, CheckResult& result) {
+  result = {json.at("name"), json.at("status"), json.at("detail")};
+}
+
+std::vector<CheckResult> load_wheel(const LoadRequest& request) {
+  const TempFolder folder;
+  sync_tree(request.wheel.files, folder.path());
+  const Findings fit = check_fit(request.wheel.name, request.wheel.provenance, request.facts);
+  const Json question{
+      {"folder", folder.path().string()},
+      {"modules", request.wheel.modules},
+      {"checks", request.checks},
+      {"needs_torch_npu", request.wheel.needs_torch_npu},
+      {"gpu_obstacle",
+       has_finding(fit, "no-kernel-image") ? "the wheel is for other GPUs than this one" : ""},
+      {"extra_path", request.extra_path.empty() ? Strings{} : Strings{request.extra_path}}};
+  const std::uint64_t memory = std::clamp(request.facts.host.memory * 3 / 4, 2 * kGiB, kLoadMemory);
+  Json reply;
+  const Outcome outcome = run_script(
+      {.argv = {request.facts.python.command},
+       .folder = folder.path(),
+       .timeout_seconds = static_cast<double>(limit_from("APEXBUILD_VERIFY_SECONDS", kLoadSeconds)),
+       .memory_limit = limit_from("APEXBUILD_VERIFY_MIB", memory / kMiB) * kMiB},
+      "src/wheel/load.py", question, reply);
+  log::detail(outcome.output);
+  auto results =
+      reply.is_array() ? reply.get<std::vector<CheckResult>>() : std::vector<CheckResult>{};
+  if (!outcome.ok() || !reply.is_array() ||
+      (!results.empty() && results.back().status == "running")) {
+    const bool known = !results.empty() && results.back().status == "running";
+    fail_with_log(Exit::Wheel,
+                  {"verify-crashed", Severity::Error,
+                   fmt::format("Python {} while checking the wheel{}.", outcome.describe(),
+                               known ? ", at: " + results.back().name : ""),
+                   "The wheel is not safe to use. Check that it was built for this torch, and any "
+                   "patch of your own."},
+                  outcome.output);
+  }
+  return results;
+}
+
+void require_passed(const std::vector<CheckResult>& results) {
+  const auto failed = std::ranges::find(results, "failed", &CheckResult::status);
+  if (failed == results.end()) return;
+  log::detail(failed->detail);
+  Findings findings{{failed->name.starts_with("load ") ? "module-load-failed" : "check-failed",
+                     Severity::Error, fmt::format("The wheel failed its check: {}.", failed->name),
+                     "The log has the whole traceback.",
+                     Regex(R"((?ms).*^(\w[\w.]*(?:Error|Exception)\b.*))")
+                         .capture(failed->detail)
+                         .substr(0, 600)}};
+  append(findings, explain_text(failed->detail).causes);
+  throw Error(Exit::Wheel, findings);
+}
+
+}  // namespace apexbuild

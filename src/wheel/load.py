@@ -1,0 +1,89 @@
+"""Loads each module of an unpacked wheel after torch, and runs the recipe's checks on them."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import re
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, Callable
+from unittest import SkipTest
+
+import torch
+
+REQUEST = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+# These come with a driver or with CANN, which a build machine need not have.
+DEVICE_LIBRARY = r"(lib(?:cuda|nvidia-ml|torch_npu|ascend\w*|acl\w*|hccl)\.so)[.\d]*: cannot open"
+
+results: list[dict[str, str]] = []
+
+
+class Wheel:
+    """What a check gets. Each method skips the check if it cannot run here."""
+
+    def module(self, name: str) -> Any:
+        if name not in REQUEST["modules"]:
+            raise SkipTest(f"{name} is not in this wheel")
+        if name not in sys.modules:
+            raise SkipTest(f"{name} could not be loaded here")
+        return sys.modules[name]
+
+    def need_gpu(self) -> None:
+        if REQUEST["gpu_obstacle"] or not torch.cuda.is_available():
+            raise SkipTest(REQUEST["gpu_obstacle"] or "there is no usable GPU here")
+
+
+def save() -> None:
+    Path(sys.argv[2]).write_text(json.dumps(results), encoding="utf-8")
+
+
+def attempt(name: str, action: Callable[..., object], *arguments: object) -> None:
+    # Written first, so that a crash still tells what was running.
+    result = {"name": name, "status": "running", "detail": ""}
+    results.append(result)
+    save()
+    try:
+        action(*arguments)
+        result["status"] = "passed"
+    except SkipTest as skip:
+        result.update(status="skipped", detail=str(skip))
+    except Exception:
+        result.update(status="failed", detail=traceback.format_exc())
+    save()
+
+
+def load(name: str) -> None:
+    try:
+        module = importlib.import_module(name)
+    except ImportError as error:
+        absent = re.search(DEVICE_LIBRARY, str(error))
+        if absent:
+            raise SkipTest(f"it needs {absent[1]}, which cannot be loaded here") from error
+        raise
+    if not str(module.__file__).startswith(REQUEST["folder"]):
+        raise ImportError(f"{name} was imported from {module.__file__}, not from the wheel")
+
+
+def main() -> None:
+    sys.path[0] = REQUEST["folder"]
+    sys.path += REQUEST["extra_path"]
+    if REQUEST["needs_torch_npu"]:
+        try:
+            importlib.import_module("torch_npu")
+        except (ImportError, RuntimeError):
+            traceback.print_exc()  # The modules that need it are then skipped, with the reason.
+    for name in REQUEST["modules"]:
+        attempt("load " + name, load, name)
+    for file, source in REQUEST["checks"].items():
+        names: dict[str, Any] = {}
+        exec(compile(source, file, "exec"), names)
+        for name, check in names.items():
+            if name.startswith("check_"):
+                attempt(name[len("check_") :].replace("_", " "), check, Wheel())
+    save()
+
+
+if __name__ == "__main__":
+    main()

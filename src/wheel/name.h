@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+struct WheelName {
+  std::string distribution;  // Lower case, with underscores.
+  std::string version;
+  std::string python_tag;  // "cp38-cp38"
+  Strings platforms;
+
+  [[nodiscard]] std::string file() const;
+  [[nodiscard]] std::string dist_info() const;
+};
+
+// nullopt if it is not a wheel's name.
+std::optional<WheelName> parse_wheel_name(const std::string& file);
+// A project's name as wheels ("_") or package indexes ("-") spell it.
+std::string normalize_name(const std::string& name, const std::string& separator);
+
+}  // namespace apexbuild

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "probe/facts.h"
+#include "wheel/manylinux.h"
+#include "wheel/name.h"
+#include "wheel/provenance.h"
+
+namespace apexbuild {
+
+struct AuditedWheel {
+  WheelName name;
+  Tree files;
+  Strings modules;
+  bool needs_torch_npu = false;
+  std::optional<Provenance> provenance;
+};
+
+// Reads a wheel from anywhere, and fails unless its name, metadata, RECORD and tag are all true.
+AuditedWheel audit_wheel(const Path& wheel, const Runtime& runtime);
+
+// Errors where it cannot load in this Python and torch; a warning where it cannot use these GPUs.
+Findings check_fit(const WheelName& name, const std::optional<Provenance>& provenance,
+                   const Facts& facts);
+
+struct CheckResult {
+  std::string name;
+  std::string status;  // passed, skipped or failed.
+  std::string detail;
+};
+void to_json(Json& json, const CheckResult& result);
+void from_json(const Json& json, CheckResult& result);
+
+struct LoadRequest {
+  const AuditedWheel& wheel;
+  const Facts& facts;
+  StringMap checks;  // Name to Python source.
+  std::string extra_path;
+};
+
+// Unpacks it elsewhere, then loads every module and runs the checks in a child process, under a
+// time and a memory limit. Fails if the child dies; other failures are among the results.
+std::vector<CheckResult> load_wheel(const LoadRequest& request);
+void require_passed(const std::vector<CheckResult>& results);
+
+}  // namespace apexbuild
