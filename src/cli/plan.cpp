@@ -30,6 +30,7 @@ Json plan_as_json(const Builder& builder) {
   return {{"modules", modules},
           {"corrections", corrections},
           {"steps", steps},
+          {"recorded", builder.plan().recorded},
           {"jobs", builder.jobs()}};
 }
 

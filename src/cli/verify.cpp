@@ -88,7 +88,7 @@ void run_verify(const Invocation& invocation, Report& report) {
 
   std::vector<CheckResult> checks;
   const StringMap sources = checks_for(audited, session, checks);
-  append(checks, load_wheel({audited, facts, sources}));
+  append(checks, load_wheel(*start_loader(facts), {audited, facts, sources}));
   require_passed(checks);
   report.fields["wheels"] = Json::array(
       {json_of(VerifiedWheel{fs::absolute(wheel),

@@ -165,7 +165,7 @@ class GraphBuilder {
       // Only ptxas is split: nvcc's own --split-compile changes the GPU code. The count is fixed
       // because it is written into the object.
       if (cuda && slow != inputs_.slow_files.end() && facts_.cuda.toolkit.has_split_compile)
-        command.emplace_back("-Xptxas=--split-compile=4");
+        command.emplace_back("-Xptxas=--split-compile=8");
       step.full_command = finished(relocated(command), compile.source, step.output);
       if (narrower_ && compile.language != Language::C) add_lean_command(step, compile, command);
       const double guess =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "os/environment.h"
@@ -10,8 +11,9 @@ struct Command {
   Strings argv;
   Path folder;  // Empty: ours.
   Environment environment;
-  double timeout_seconds = 0;      // 0: none.
-  std::uint64_t memory_limit = 0;  // Resident bytes; 0: none.
+  double timeout_seconds = 0;                    // 0: none.
+  std::uint64_t memory_limit = 0;                // Resident bytes; 0: none.
+  const std::atomic<bool>* cancelled = nullptr;  // Once true, it counts as timed out.
   std::function<void(std::string_view)> on_line;
   bool share_stderr = false;  // Let it write to our standard error, and capture only its output.
 };

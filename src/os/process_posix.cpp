@@ -158,7 +158,8 @@ Outcome run(const Command& command) {
     const double now = now_seconds();
     if (command.memory_limit > 0 && resident_bytes(child) > command.memory_limit) {
       outcome.end = Outcome::End::OverMemory;
-    } else if (command.timeout_seconds > 0 && now - started > command.timeout_seconds) {
+    } else if ((command.timeout_seconds > 0 && now - started > command.timeout_seconds) ||
+               (command.cancelled != nullptr && *command.cancelled)) {
       outcome.end = Outcome::End::TimedOut;
     }
     if (asked_to_end == 0 && (interrupted() || outcome.end != Outcome::End::Exited)) {

@@ -58,9 +58,11 @@ Builder::Builder(Job& job, bool lean)
   Session& session = job.session;
   session.timeline.stage("record");
   sync_tree(job.source.files, job.workspace.tree());
-  plan_ = record({facts_, job.workspace.tree(), job.workspace.staging(), session.recipe.setup_args,
-                  job.ext, job.all_ext(), job.survey.archs, session.recipe.nvcc_stand_in,
-                  job.survey.extra_path});
+  const auto recorder =
+      job.survey.recorder ? std::move(job.survey.recorder) : start_recorder(facts_.python);
+  plan_ = record(*recorder, {facts_, job.workspace.tree(), job.workspace.staging(),
+                             session.recipe.setup_args, job.ext, job.all_ext(), job.survey.archs,
+                             session.recipe.nvcc_stand_in, job.survey.extra_path});
   job.left_out.merge(plan_.idle_options);
 
   session.timeline.stage("plan");
@@ -133,6 +135,7 @@ void Builder::leave_out(const StringMap& modules) {
 
 CompileReport Builder::compile() {
   job_.session.timeline.stage("compile");
+  loader_ = start_loader(facts_);
   CompileReport report = run_graph(compile_request(), history_, job_.session.timeline);
   leave_out(report.failed_modules);
   for (const auto& folder : facts_.torch.library_folders) {
@@ -200,7 +203,9 @@ VerifiedWheel Builder::finish(const Path& folder) {
   session.timeline.stage("verify");
   log::info("Verifying " + wheel.filename().string());
   const AuditedWheel audited = audit_wheel(wheel, runtime);
-  const auto checks = load_wheel({audited, facts_, session.recipe.checks, job_.survey.extra_path});
+  const auto loader = loader_ ? std::move(loader_) : start_loader(facts_);
+  const auto checks =
+      load_wheel(*loader, {audited, facts_, session.recipe.checks, job_.survey.extra_path});
   StringMap unloadable;
   for (const auto& name : compile_request().optional_modules) {
     const auto check = std::ranges::find(checks, "load " + name, &CheckResult::name);

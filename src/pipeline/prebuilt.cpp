@@ -97,7 +97,8 @@ VerifiedWheel fetch_and_verify(Session& session, const Survey& survey, const std
     fail(Exit::Wheel, "bad-index", "The downloaded wheel is not what the index says that it is.",
          "Write the index again with `apexbuild index`.", location);
   }
-  const auto checks = load_wheel({audited, survey.facts, session.recipe.checks, survey.extra_path});
+  const auto checks = load_wheel(*start_loader(survey.facts),
+                                 {audited, survey.facts, session.recipe.checks, survey.extra_path});
   require_passed(checks);
   return {wheel,  entry.sha256, audited.provenance->modules,
           checks, {},           audited.provenance->variant(),

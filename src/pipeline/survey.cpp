@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "diagnose/checks.h"
+#include "plan/record.h"
 #include "probe/ascend.h"
 #include "probe/compiler.h"
 #include "probe/cuda.h"
@@ -113,7 +114,10 @@ Survey survey_python(const Session& session, Provisioner& provisioner) {
   facts.host = probe_host(session.cache.root());
   collecting(survey, provisioner,
              [&] { facts.python = obtain_python(provisioner, session.recipe); });
-  facts.torch = probe_torch(facts.python, session.cache);
+  facts.torch = probe_torch(facts.python, session.cache, [&] {
+    if (!provisioner.dry_run && session.options.prebuilt.empty())
+      survey.recorder = start_recorder(facts.python);
+  });
   const Accelerator accelerator = session.recipe.accelerator;
   if (accelerator == Accelerator::Cuda ||
       (accelerator == Accelerator::Any && !facts.torch.cuda.empty())) {

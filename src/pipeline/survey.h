@@ -2,6 +2,7 @@
 
 #include "pipeline/session.h"
 #include "probe/facts.h"
+#include "probe/script.h"
 #include "recipe/gpu_archs.h"
 #include "toolchain/provisioner.h"
 
@@ -14,6 +15,8 @@ struct Survey {
   GpuArchs archs;
   std::string extra_path;  // Packages that we installed beside the user's Python.
   Findings findings;
+  // Started early when torch is new to us, since a build is then certain to follow.
+  std::unique_ptr<Script> recorder;
 };
 
 // The host, Python, torch and the GPUs: all that --prebuilt needs.

@@ -43,6 +43,7 @@ struct Plan {
   Path python_files;  // Where setuptools gathered them.
   Path scripts;
   std::vector<Module> modules;
+  std::vector<Strings> recorded;  // Every command as setup.py gave it.
   std::vector<Correction> corrections;
   Strings variables_read;  // By setup.py: each is an input of the build.
   StringMap idle_options;  // Those that added no module, with what setup.py said.

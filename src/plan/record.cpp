@@ -9,7 +9,6 @@
 #include "os/files.h"
 #include "plan/arguments.h"
 #include "probe/cuda.h"
-#include "probe/script.h"
 
 namespace apexbuild {
 
@@ -25,10 +24,10 @@ std::string prepend_path(const Strings& folders, const std::string& variable) {
   return join(all, ":");
 }
 
-Environment setup_environment(const RecordRequest& request) {
+StringMap setup_environment(const RecordRequest& request) {
   const Facts& facts = request.facts;
   const CudaToolkit& toolkit = facts.cuda.toolkit;
-  Environment environment{
+  StringMap environment{
       {"CC", shell_quote(facts.compiler.cc)},
       {"CXX", shell_quote(facts.compiler.cxx)},
       {"PATH", prepend_path({Path(facts.ninja.path).parent_path()}, "PATH")},
@@ -36,7 +35,7 @@ Environment setup_environment(const RecordRequest& request) {
       {"TORCH_EXTENSIONS_DIR", request.staging.parent_path() / "jit"},
       // A setup.py that runs git must not find a repository above the cache.
       {"GIT_CEILING_DIRECTORIES", request.tree.parent_path()},
-      {"PYTHONHASHSEED", "0"},
+
   };
   if (toolkit.home.empty()) return environment;
   environment["CUDA_HOME"] = toolkit.home;
@@ -136,7 +135,14 @@ Strings options_in(const std::string& setup_py) {
   return names;
 }
 
-Plan record(const RecordRequest& request) {
+std::unique_ptr<Script> start_recorder(const PythonFacts& python) {
+  return std::make_unique<Script>(Command{.argv = {python.command},
+                                          .environment = {{"PYTHONHASHSEED", "0"}},
+                                          .timeout_seconds = kSetupTimeout},
+                                  "src/plan/record.py");
+}
+
+Plan record(Script& recorder, const RecordRequest& request) {
   const Facts& facts = request.facts;
   if (!path_exists(request.tree / "setup.py")) {
     fail(Exit::Source, "setup-missing", "The source has no setup.py at its top.",
@@ -150,6 +156,8 @@ Plan record(const RecordRequest& request) {
   Strings options;
   for (const auto& name : request.options) options.push_back("--" + name);
   const Json question{
+      {"tree", request.tree.string()},
+      {"environment", setup_environment(request)},
       {"staging", request.staging.string()},
       {"setup_args", request.setup_args},
       {"options", options},
@@ -159,11 +167,7 @@ Plan record(const RecordRequest& request) {
       {"nvcc_stand_in", request.nvcc_stand_in},
       {"extra_path", request.extra_path.empty() ? Strings{} : Strings{request.extra_path}}};
   Json reply;
-  const Outcome outcome = run_script({.argv = {facts.python.command},
-                                      .folder = request.tree,
-                                      .environment = setup_environment(request),
-                                      .timeout_seconds = kSetupTimeout},
-                                     "src/plan/record.py", question, reply);
+  const Outcome outcome = recorder.finish(question, reply);
   log::detail(outcome.output);
   if (!reply.is_object()) {
     fail_with_log(Exit::Build,
@@ -174,8 +178,10 @@ Plan record(const RecordRequest& request) {
 
   Plan plan{reply["metadata"], request.staging / "lib", request.staging / "scripts"};
   plan.variables_read = reply["variables_read"];
-  for (const auto& module : reply["modules"])
+  for (const auto& module : reply["modules"]) {
     plan.modules.push_back(read_module(module, request.tree));
+    append(plan.recorded, module["commands"].get<std::vector<Strings>>());
+  }
   std::ranges::sort(plan.modules, {}, &Module::name);
   read_options(reply["options"], request, plan);
   if (const std::string written = reply.value("written_version", plan.metadata.version);

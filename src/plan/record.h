@@ -2,6 +2,7 @@
 
 #include "plan/plan.h"
 #include "probe/facts.h"
+#include "probe/script.h"
 #include "recipe/gpu_archs.h"
 
 namespace apexbuild {
@@ -18,8 +19,9 @@ struct RecordRequest {
   std::string extra_path;
 };
 
+std::unique_ptr<Script> start_recorder(const PythonFacts& python);
 // What the real setup.py would run, uncorrected but for its version.
-Plan record(const RecordRequest& request);
+Plan record(Script& recorder, const RecordRequest& request);
 
 // The --options that this setup.py mentions, without their dashes.
 Strings options_in(const std::string& setup_py);

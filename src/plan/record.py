@@ -10,7 +10,6 @@ import ast
 import email
 import inspect
 import io
-import json
 import os
 import re
 import runpy
@@ -22,9 +21,11 @@ import warnings
 from pathlib import Path
 from typing import Any, Callable, NoReturn
 
-REQUEST = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-REPLY = Path(sys.argv[2])
-TREE = os.getcwd()
+import torch
+from apexbuild_channel import leave, reply, wait_for_request
+
+REQUEST = wait_for_request()
+TREE = REQUEST["tree"]
 STAGING = Path(REQUEST["staging"])
 STAND_IN_HOME = "/no-cuda-toolkit"
 
@@ -73,7 +74,6 @@ def watch_setuptools() -> None:
 
 
 def watch_torch() -> None:
-    import torch
     from torch.utils import cpp_extension
 
     write_ninja_file = cpp_extension._write_ninja_file
@@ -102,8 +102,8 @@ def watch_torch() -> None:
         for name, value in list(call.arguments.items()) if is_recording() else []:
             if name in ("sources", "objects"):
                 call.arguments[name] = [
- token(os.path.abspath(path), Path(path).suffix) for path in value
-]
+                    token(os.path.abspath(path), Path(path).suffix) for path in value
+                ]
             elif name.endswith("cflags") and value:
                 call.arguments[name] = [hide(flag) for flag in value]
         building.ninja_file = call.arguments["path"]
@@ -152,7 +152,11 @@ def watch_environment() -> None:
         def __getitem__(self, name: str) -> Any:
             # The caller, or the callers of get(), `in` and getenv().
             frames = [sys._getframe(1)]
-            while frames[-1].f_back and frames[-1].f_code.co_name in ("get", "__contains__", "getenv"):
+            while frames[-1].f_back and frames[-1].f_code.co_name in (
+                "get",
+                "__contains__",
+                "getenv",
+            ):
                 frames.append(frames[-1].f_back)
             if frames[-1].f_code.co_filename.startswith((TREE, "setup.py")):
                 variables_read.add(name)
@@ -198,7 +202,11 @@ def try_options() -> dict[str, dict[str, Any]]:
     for option in REQUEST["options"]:
         try:
             names, unread, said = declared_modules([*REQUEST["setup_args"], option])
-            tried[option] = {"modules": sorted(names - base), "unread": option in unread, "said": said}
+            tried[option] = {
+                "modules": sorted(names - base),
+                "unread": option in unread,
+                "said": said,
+            }
         except Exception as error:
             if not REQUEST["optional"]:
                 raise
@@ -254,6 +262,8 @@ def metadata(distribution: Any) -> dict[str, Any]:
 
 
 def main() -> None:
+    os.chdir(TREE)
+    os.environ.update(REQUEST["environment"])
     sys.path[0] = TREE
     sys.path += REQUEST["extra_path"]
     import setuptools
@@ -262,26 +272,27 @@ def main() -> None:
     watch_setuptools()
     watch_torch()
     watch_environment()
-    reply: dict[str, Any] = {"options": try_options()}
+    answer: dict[str, Any] = {"options": try_options()}
 
     def setup(**attributes: Any) -> Any:
         if "version" in attributes:
-            reply["written_version"] = str(attributes["version"])
-            attributes["version"] = valid_version(reply["written_version"])
+            answer["written_version"] = str(attributes["version"])
+            attributes["version"] = valid_version(answer["written_version"])
         # Those are for building, and fetching them here would go around --offline.
         attributes.pop("setup_requires", None)
         distribution = real_setup(**attributes)
-        reply["metadata"] = metadata(distribution)
+        answer["metadata"] = metadata(distribution)
         return distribution
 
-    useful = [option for option, tried in reply["options"].items() if tried["modules"]]
+    useful = [option for option, tried in answer["options"].items() if tried["modules"]]
     commands = ["egg_info", f"--egg-base={STAGING}", "build", f"--build-base={STAGING}"]
     commands += [f"--build-lib={STAGING / 'lib'}", f"--build-scripts={STAGING / 'scripts'}"]
     run_setup([*REQUEST["setup_args"], *useful, *commands], setup)
-    if "metadata" not in reply:
+    if "metadata" not in answer:
         sys.exit("error: setup.py never calls setuptools.setup()")
-    reply.update(modules=modules, variables_read=sorted(variables_read))
-    REPLY.write_text(json.dumps(reply), encoding="utf-8")
+    answer.update(modules=modules, variables_read=sorted(variables_read))
+    reply(answer)
+    leave()
 
 
 if __name__ == "__main__":

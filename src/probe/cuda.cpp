@@ -41,13 +41,13 @@ std::vector<Path> homes_meant_by(const std::string& variable) {
 
 std::vector<Path> other_homes(const PythonFacts& python) {
   std::vector<Path> homes;
+  if (!python.prefix.empty()) homes.emplace_back(python.prefix);
+  append(homes, list_folder(system_path("/usr/local"), "^cuda"));
+  append(homes, list_folder(system_path("/opt"), "^cuda"));
   for (const auto& folder : split(get_env("PATH"), ":")) {
     const Path nvcc = Path(folder) / "nvcc";
     if (is_executable(nvcc)) homes.push_back(fs::canonical(nvcc).parent_path().parent_path());
   }
-  if (!python.prefix.empty()) homes.emplace_back(python.prefix);
-  append(homes, list_folder(system_path("/usr/local"), "^cuda"));
-  append(homes, list_folder(system_path("/opt"), "^cuda"));
   return homes;
 }
 
@@ -122,7 +122,11 @@ CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const C
       if (!path_exists(home) || has(seen, fs::canonical(home))) continue;
       seen.push_back(fs::canonical(home));
       CudaToolkit toolkit = probe_toolkit(fs::absolute(home));
-      if (!toolkit.home.empty()) cuda.toolkits.push_back(std::move(toolkit));
+      // An nvcc on PATH may be only a script that starts one that we have seen.
+      const bool wrapper = toolkit.include_folder.empty() &&
+                           std::ranges::find(cuda.toolkits, toolkit.banner, &CudaToolkit::banner) !=
+                               cuda.toolkits.end();
+      if (!toolkit.home.empty() && !wrapper) cuda.toolkits.push_back(std::move(toolkit));
     }
   };
   consider(homes_meant_by(cuda.home_variable));

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
 import re
 import sys
 import sysconfig
 from typing import Any
+
+from apexbuild_channel import reply
 
 
 def import_folder(name: str) -> str:
@@ -97,8 +98,7 @@ def main() -> None:
         "packages": packages,
         "apex": installed_apex(packages),
     }
-    with open(sys.argv[2], "w", encoding="utf-8") as reply:
-        json.dump(facts, reply)
+    reply(facts)
 
 
 if __name__ == "__main__":

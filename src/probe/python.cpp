@@ -60,8 +60,9 @@ bool is_python_version(const std::string& request) {
 
 PythonFacts probe_python(const std::string& command) {
   Json reply;
-  const Outcome outcome = run_script({.argv = {command}, .timeout_seconds = 120},
-                                     "src/probe/interpreter.py", {}, reply);
+  const Outcome outcome =
+      Script({.argv = {command}, .timeout_seconds = 120}, "src/probe/interpreter.py")
+          .finish({}, reply);
   if (!reply.is_object()) {
     const bool too_old = contains(outcome.output, "SyntaxError");
     fail(Exit::Environment, too_old ? "python-too-old" : "python-not-found",
@@ -112,16 +113,19 @@ std::vector<PythonFacts> find_pythons(const std::string& request) {
   return found;
 }
 
-TorchFacts probe_torch(const PythonFacts& python, const Cache& cache) {
+TorchFacts probe_torch(const PythonFacts& python, const Cache& cache,
+                       const std::function<void()>& before_import) {
   if (!python.packages.contains("torch")) return {};
   const Path folder = python.packages.at("torch").folder;
   std::vector<Path> files{python.command, folder / "version.py", folder / "utils/cpp_extension.py",
                           folder / "lib/libtorch_python.so"};
   files.insert(files.end(), python.search_path.begin(), python.search_path.end());
   const Json facts = cache.remember("torch " + get_env("LD_LIBRARY_PATH"), files, [&] {
+    if (before_import) before_import();
     Json reply;
-    const Outcome outcome = run_script({.argv = {python.command}, .timeout_seconds = 600},
-                                       "src/probe/torch_facts.py", {}, reply);
+    const Outcome outcome =
+        Script({.argv = {python.command}, .timeout_seconds = 600}, "src/probe/torch_facts.py")
+            .finish({}, reply);
     if (reply.is_object()) return reply;
     return Json{{"error",
                  fmt::format("Python {}:\n{}", outcome.describe(), last_lines(outcome.output, 4))}};

@@ -13,6 +13,7 @@ bool is_python_version(const std::string& request);
 // Fails if `command` is not a working Python 3.7 or later.
 PythonFacts probe_python(const std::string& command);
 // Imports torch only when it, or what stands beside it, has changed.
-TorchFacts probe_torch(const PythonFacts& python, const Cache& cache);
+TorchFacts probe_torch(const PythonFacts& python, const Cache& cache,
+                       const std::function<void()>& before_import = {});
 
 }  // namespace apexbuild

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from apexbuild_channel import leave, reply
 
 PACKAGE = Path(torch.__file__).parent
 
@@ -46,7 +46,8 @@ def abi_defines() -> list[str]:
 def facts() -> dict[str, Any]:
     include = folder_holding("torch/extension.h", "include")
     # Reading the file spares importing it, which needs setuptools and takes a second.
-    standard = max(numbers_in(PACKAGE / "utils/cpp_extension.py", r"-std=c\+\+(\d\d)"))
+    standards = numbers_in(PACKAGE / "utils/cpp_extension.py", r"-std=c\+\+(\d\d)")
+    standard = max(standards, key=standards.count)  # A few lines are for SYCL, with a later one.
     oldest_gcc = numbers_in(Path(include, "c10/util/C++17.h"), r"__GNUC__ < (\d+)")
     arch_flags = getattr(torch._C, "_cuda_getArchFlags", lambda: None)()
     nvidia = [os.path.join(glob.escape(folder), "nvidia", "*", "include") for folder in sys.path]
@@ -70,4 +71,5 @@ def facts() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(json.dumps(facts()), encoding="utf-8")
+    reply(facts())
+    leave()

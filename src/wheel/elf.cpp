@@ -27,6 +27,9 @@ class ElfReader {
   explicit ElfReader(std::string& bytes)
       : elf_((elf_version(EV_CURRENT), elf_memory(bytes.data(), bytes.size())), elf_end) {}
 
+  explicit ElfReader(int descriptor)
+      : elf_((elf_version(EV_CURRENT), elf_begin(descriptor, ELF_C_READ_MMAP, nullptr)), elf_end) {}
+
   [[nodiscard]] Elf* get() const { return elf_.get(); }
 
   // Its `data` is null if there is none, and libelf's readers then give nothing.
@@ -124,6 +127,14 @@ std::optional<ElfFile> read_elf(std::string bytes) {
   }
   read_symbols(reader, file);
   return file;
+}
+
+std::vector<ElfSymbol> provided_symbols(const Path& library) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> stream(std::fopen(library.c_str(), "rb"),
+                                                     std::fclose);
+  ElfFile file;
+  if (stream) read_symbols(ElfReader(fileno(stream.get())), file);
+  return std::move(file.provides);
 }
 
 void erase_absolute_search_paths(std::string& bytes) {

@@ -24,6 +24,9 @@ struct ElfFile {
 // nullopt if `bytes` are not a 64-bit shared object.
 std::optional<ElfFile> read_elf(std::string bytes);
 
+// Maps the file rather than reading it, since torch's libraries are hundreds of megabytes.
+std::vector<ElfSymbol> provided_symbols(const Path& library);
+
 // Empties an rpath that names a folder of the build machine. Some compilers add one whatever
 // their flags say.
 void erase_absolute_search_paths(std::string& bytes);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "diagnose/explain.h"
 #include "os/files.h"
-#include "probe/script.h"
 #include "wheel/verify.h"
 
 namespace apexbuild {
@@ -29,7 +28,18 @@ void from_json(const Json& json, CheckResult& result) {
   result = {json.at("name"), json.at("status"), json.at("detail")};
 }
 
-std::vector<CheckResult> load_wheel(const LoadRequest& request) {
+std::unique_ptr<Script> start_loader(const Facts& facts) {
+  const std::uint64_t memory = std::clamp(facts.host.memory * 3 / 4, 2 * kGiB, kLoadMemory);
+  return std::make_unique<Script>(
+      Command{.argv = {facts.python.command},
+              .environment = {{"APEXBUILD_WARM_GPU", facts.cuda.gpus.empty() ? "" : "1"}},
+              .timeout_seconds =
+                  static_cast<double>(limit_from("APEXBUILD_VERIFY_SECONDS", kLoadSeconds)),
+              .memory_limit = limit_from("APEXBUILD_VERIFY_MIB", memory / kMiB) * kMiB},
+      "src/wheel/load.py");
+}
+
+std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request) {
   const TempFolder folder;
   sync_tree(request.wheel.files, folder.path());
   const Findings fit = check_fit(request.wheel.name, request.wheel.provenance, request.facts);
@@ -41,14 +51,8 @@ std::vector<CheckResult> load_wheel(const LoadRequest& request) {
       {"gpu_obstacle",
        has_finding(fit, "no-kernel-image") ? "the wheel is for other GPUs than this one" : ""},
       {"extra_path", request.extra_path.empty() ? Strings{} : Strings{request.extra_path}}};
-  const std::uint64_t memory = std::clamp(request.facts.host.memory * 3 / 4, 2 * kGiB, kLoadMemory);
   Json reply;
-  const Outcome outcome = run_script(
-      {.argv = {request.facts.python.command},
-       .folder = folder.path(),
-       .timeout_seconds = static_cast<double>(limit_from("APEXBUILD_VERIFY_SECONDS", kLoadSeconds)),
-       .memory_limit = limit_from("APEXBUILD_VERIFY_MIB", memory / kMiB) * kMiB},
-      "src/wheel/load.py", question, reply);
+  const Outcome outcome = loader.finish(question, reply);
   log::detail(outcome.output);
   auto results =
       reply.is_array() ? reply.get<std::vector<CheckResult>>() : std::vector<CheckResult>{};

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import importlib
-import json
+import os
 import re
 import sys
 import traceback
-from pathlib import Path
 from typing import Any, Callable
 from unittest import SkipTest
 
 import torch
+from apexbuild_channel import leave, reply, wait_for_request
 
-REQUEST = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+if os.environ["APEXBUILD_WARM_GPU"] and torch.cuda.is_available():
+    # What GPU checks spend their seconds on, done while the compilers still run.
+    torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=0).step()
+
+REQUEST = wait_for_request()
 # These come with a driver or with CANN, which a build machine need not have.
 DEVICE_LIBRARY = r"(lib(?:cuda|nvidia-ml|torch_npu|ascend\w*|acl\w*|hccl)\.so)[.\d]*: cannot open"
 
@@ -35,15 +39,11 @@ class Wheel:
             raise SkipTest(REQUEST["gpu_obstacle"] or "there is no usable GPU here")
 
 
-def save() -> None:
-    Path(sys.argv[2]).write_text(json.dumps(results), encoding="utf-8")
-
-
 def attempt(name: str, action: Callable[..., object], *arguments: object) -> None:
     # Written first, so that a crash still tells what was running.
     result = {"name": name, "status": "running", "detail": ""}
     results.append(result)
-    save()
+    reply(results)
     try:
         action(*arguments)
         result["status"] = "passed"
@@ -51,7 +51,7 @@ def attempt(name: str, action: Callable[..., object], *arguments: object) -> Non
         result.update(status="skipped", detail=str(skip))
     except Exception:
         result.update(status="failed", detail=traceback.format_exc())
-    save()
+    reply(results)
 
 
 def load(name: str) -> None:
@@ -67,6 +67,7 @@ def load(name: str) -> None:
 
 
 def main() -> None:
+    os.chdir(REQUEST["folder"])
     sys.path[0] = REQUEST["folder"]
     sys.path += REQUEST["extra_path"]
     if REQUEST["needs_torch_npu"]:
@@ -82,7 +83,8 @@ def main() -> None:
         for name, check in names.items():
             if name.startswith("check_"):
                 attempt(name[len("check_") :].replace("_", " "), check, Wheel())
-    save()
+    reply(results)
+    leave()
 
 
 if __name__ == "__main__":

@@ -36,8 +36,7 @@ const PolicyTable& policy_table() {
 void for_each_provided(const std::vector<Path>& libraries,
                        const std::function<void(const ElfSymbol&, const Path&)>& visit) {
   for (const auto& library : libraries) {
-    for (const auto& symbol : read_elf(read_file_or_empty(library)).value_or(ElfFile{}).provides)
-      visit(symbol, library);
+    for (const auto& symbol : provided_symbols(library)) visit(symbol, library);
   }
 }
 

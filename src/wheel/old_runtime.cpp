@@ -19,7 +19,7 @@ Path make_old_runtime(const CompilerFacts& compiler, const Platform& platform, c
         // The stand-in is only linked against, so its symbols need a name, a type and a version.
         std::string assembly;
         StringMap versions;
-        for (const auto& symbol : read_elf(read_file(real)).value().provides) {
+        for (const auto& symbol : provided_symbols(real)) {
           if (!policy_allows(platform, symbol.version)) continue;
           const bool function = symbol.type == STT_FUNC;
           const char* section = function                 ? ".text"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "probe/facts.h"
+#include "probe/script.h"
 #include "wheel/manylinux.h"
 #include "wheel/name.h"
 #include "wheel/provenance.h"
@@ -37,9 +38,10 @@ struct LoadRequest {
   std::string extra_path;
 };
 
+std::unique_ptr<Script> start_loader(const Facts& facts);
 // Unpacks it elsewhere, then loads every module and runs the checks in a child process, under a
 // time and a memory limit. Fails if the child dies; other failures are among the results.
-std::vector<CheckResult> load_wheel(const LoadRequest& request);
+std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request);
 void require_passed(const std::vector<CheckResult>& results);
 
 }  // namespace apexbuild

@@ -1,0 +1,88 @@
+#!/usr/bin/env python3
+"""Times whole builds of one recipe side by side. With no flags, the CUDA fixture against pip's way.
+
+Flags that it does not know go to apexbuild: --target, --recipe, --source, --cuda-arch and so on.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import PROGRAM, ROOT, Cost, measure
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--python", default=sys.executable, help="one that has torch")
+    parser.add_argument("--second-python", help="another version, with the same torch")
+    parser.add_argument("--remote-cache", help="an empty store, such as redis://127.0.0.1")
+    parser.add_argument(
+        "--against",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("FOLDER", "COMMAND"),
+        help="a shell command to compare with, run in a fresh copy of FOLDER; may repeat",
+    )
+    parser.add_argument("--keep", type=Path, help="a new folder in which to leave every build")
+    return parser.parse_known_args()
+
+
+def fixture_baseline(python: str, scratch: Path) -> list[str]:
+    # The fixture's fixed compute_70 would stop a stock build on CUDA 13.
+    tree = shutil.copytree(ROOT / "tests/fixtures/upstream", scratch / "fixture")
+    setup = tree / "setup.py"
+    setup.write_text(setup.read_text().replace("_70", "_90").replace("_80", "_90"))
+    build = shlex.join([python, "setup.py", "--cpp_ext", "--cuda_ext", "bdist_wheel"])
+    return [str(tree), "TORCH_CUDA_ARCH_LIST=9.0 " + build]
+
+
+def report(name: str, cost: Cost, note: str) -> None:
+    print(f"{cost}  {name}: {note}", flush=True)
+
+
+def wheel_size(folder: Path) -> str:
+    return f"{max(wheel.stat().st_size for wheel in folder.rglob('*.whl')) / 1e6:.1f} MB wheel"
+
+
+def compare(arguments: argparse.Namespace, flags: list[str], scratch: Path) -> None:
+    if not flags:
+        flags = [f"--recipe={ROOT}/tests/fixtures/upstream.json", "--cuda-arch=9.0"]
+        arguments.against.append(fixture_baseline(arguments.python, scratch))
+    if arguments.remote_cache:
+        flags.append(f"--remote-cache={arguments.remote_cache}")
+
+    def ours(cache: str, python: str = arguments.python, trace: str = "last") -> Cost:
+        places = [f"--cache-dir={scratch / cache}", f"--out={scratch / 'dist'}"]
+        places.append(f"--trace={scratch / trace}.json")
+        return measure([PROGRAM, *flags, f"--python={python}", *places], Path.cwd())
+
+    cold = ours("cache", trace="cold")
+    report("cold", cold, wheel_size(scratch / "dist"))
+    report("nothing changed", ours("cache"), "the same command again")
+    if arguments.remote_cache:
+        warm = ours("fresh-cache")
+        report("warm shared store", warm, f"{cold.wall / warm.wall:.1f} times as fast as cold")
+    if arguments.second_python:
+        second = ours("cache", arguments.second_python)
+        report("second Python", second, f"{second.cpu / cold.cpu:.0%} of the first's CPU time")
+    for number, (folder, command) in enumerate(arguments.against):
+        copy = shutil.copytree(folder, scratch / f"against-{number}")
+        cost = measure(["sh", "-c", command], copy)
+        ratio = f"cold is {cost.wall / cold.wall:.1f} times as fast"
+        report(command, cost, f"{wheel_size(copy)}; {ratio}")
+
+
+def main() -> None:
+    arguments, flags = parse_arguments()
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(arguments, flags, (arguments.keep or Path(scratch)).resolve())
+
+
+if __name__ == "__main__":
+    main()

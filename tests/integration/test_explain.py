@@ -1,0 +1,203 @@
+"""explain, on the output of real tools that were made to fail."""
+
+import os
+import shutil
+
+import pytest
+from support import (
+    FIXTURES,
+    NEW,
+    OLD,
+    ROOT,
+    borrowing_venv,
+    copy_fixture,
+    free_port,
+    need_nvcc,
+    path_without,
+    sh,
+    site_of,
+    write,
+)
+
+TORCH = site_of(NEW) / "torch"
+
+
+def output(*argv, **options):
+    done = sh(*argv, check=False, **options)
+    return done.stdout + done.stderr
+
+
+def compiled(folder, code, *flags, compiler="g++"):
+    source = write(folder / ("x.cu" if compiler == "nvcc" else "x.cpp"), code)
+    return output(compiler, source, *flags, cwd=folder)
+
+
+def imported(folder, code, *flags, first=""):
+    """The error from importing a shared library that is built from `code`."""
+    assert (
+        compiled(folder, code, "-shared", "-fPIC", "-o", "amp_C.so", "-Wl,--no-as-needed", *flags)
+        == ""
+    )
+    return output(NEW, "-c", first + "import amp_C", cwd=folder)
+
+
+def stock(folder, python, *options, **env):
+    return output(
+        python, "setup.py", *options, "build", cwd=copy_fixture("upstream", folder), env=env
+    )
+
+
+def absent_library(folder, name, *flags):
+    """Flags that link a library which will not be found at run time."""
+    write(folder / "gone/x.cpp", 'extern "C" void gone() {}')
+    sh("g++", "-shared", "x.cpp", "-o", name, f"-Wl,-soname,{name}", *flags, cwd=folder / "gone")
+    return ["-Lgone", f"-l:{name}"]
+
+
+def build_isolation(folder):
+    tree = copy_fixture("upstream", folder)
+    write(
+        tree / "pyproject.toml",
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    )
+    write(
+        tree / "backend.py",
+        "def get_requires_for_build_wheel(config_settings=None):\n    import torch\n",
+    )
+    return output(NEW, "-m", "pip", "wheel", "--no-index", tree, cwd=folder)
+
+
+def glibcxx_too_old(folder):
+    script = write(folder / "versions", "GLIBCXX_3.4.99 { gone; };")
+    flags = absent_library(folder, "libstdc++.so.6", f"-Wl,--version-script={script}")
+    return imported(folder, 'extern "C" void gone(); void f() { gone(); }', *flags)
+
+
+def ninja_version_hack(folder):
+    ninja = f"#!/bin/sh\nexec {shutil.which('ninja')} --version\n"
+    write(folder / "bin/ninja", ninja, executable=True)
+    return stock(folder, NEW, "--cpp_ext", PATH=f"{folder}/bin:{os.environ['PATH']}")
+
+
+def ninja_missing_slow(folder):
+    return stock(
+        folder,
+        NEW,
+        "--cpp_ext",
+        PATH=path_without(folder, "ninja"),
+        CC="true",
+        CXX="true",
+        CUDA_HOME=cuda_home(),
+    )
+
+
+def cuda_home():
+    return os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("nvcc"))))
+
+
+def ascend_lib64_path(folder):
+    tree = copy_fixture("port", folder)
+    write(tree / "csrc/port.cpp", (FIXTURES / "port/src/csrc/port.cpp").read_text())
+    write(tree / "tiny/__init__.py", "")
+    write(tree / "setup.py", (tree / "setup.py").read_text().replace("0.1-ascend", "0.1"))
+    return output(
+        borrowing_venv(folder / "venv", OLD, under="lib64"),
+        "setup.py",
+        "--cpp_ext",
+        "build",
+        cwd=tree,
+    )
+
+
+def with_apex(folder, init, code):
+    write(folder / "apex/__init__.py", init)
+    return output(NEW, "-c", code, cwd=folder)
+
+
+PROVOKED = {
+    "apex-module-removed": lambda at: with_apex(at, "", "from apex import amp"),
+    "apex-too-new-for-torch": lambda at: output(OLD, "-c", "import torch; torch.library.custom_op"),
+    "apex-too-old-for-torch": lambda at: with_apex(at, "import torch._six", "import apex"),
+    "ascend-cann-env-missing": lambda at: imported(at, "", *absent_library(at, "libhccl.so")),
+    "ascend-invalid-version": lambda at: output(
+        NEW, "setup.py", "--cpp_ext", "build", cwd=copy_fixture("port", at)
+    ),
+    "ascend-lib64-path": ascend_lib64_path,
+    "build-isolation": build_isolation,
+    "cuda-headers-missing": lambda at: compiled(at, "#include <cusolverDn.h>", "-nostdinc"),
+    "extensions-not-built": lambda at: with_apex(at, "import fused_layer_norm_cuda", "import apex"),
+    "gcc-too-old": lambda at: compiled(
+        at,
+        "#include <c10/util/C++17.h>",
+        f"-I{TORCH}/include",
+        "-E",
+        "-U__GNUC__",
+        "-D__GNUC__=5",
+        "-o",
+        os.devnull,
+    ),
+    "glibcxx-too-old": glibcxx_too_old,
+    "network-fetch-failed": lambda at: output(
+        "git", "clone", f"http://127.0.0.1:{free_port()}/x", cwd=at
+    ),
+    "out-of-memory": lambda at: output(
+        "sh",
+        "-c",
+        f"ulimit -v 200000; g++ -I{TORCH}/include -x c++ -fsyntax-only {TORCH}/include/ATen/ATen.h",
+    ),
+    "pip-flag-unsupported": lambda at: output(
+        NEW, "-m", "pip", "install", "--no-index", "--config-settings", "--cpp_ext", "."
+    ),
+    "shared-library-not-found": lambda at: imported(at, "", f"-L{TORCH}/lib", "-lc10"),
+    "submodule-missing": lambda at: compiled(at, "#include <cudnn_frontend.h>", "-nostdinc"),
+    "torch-abi-mismatch": lambda at: imported(
+        at, "namespace c10 { void gone(); } void f() { c10::gone(); }", first="import torch;"
+    ),
+}
+PROVOKED_WITH_NVCC = {
+    "bad-arch-list": lambda at: stock(
+        at, NEW, "--cuda_ext", TORCH_CUDA_ARCH_LIST="compute capability"
+    ),
+    "cuda-torch-mismatch": lambda at: stock(at, OLD, "--cpp_ext", "--cuda_ext"),
+    "gcc-too-new": lambda at: compiled(
+        at, "", "-c", "-Xcompiler=-U__GNUC__,-D__GNUC__=99", compiler="nvcc"
+    ),
+    "ninja-missing-slow": ninja_missing_slow,
+    "ninja-version-hack": ninja_version_hack,
+    "nvcc-not-found": lambda at: stock(at, NEW, CUDA_HOME=f"{cuda_home()}/bin"),
+    "unsupported-gpu-arch": lambda at: compiled(
+        at, "", "-gencode=arch=compute_70,code=sm_70", compiler="nvcc"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    "kind", [*PROVOKED, *(pytest.param(kind, marks=need_nvcc) for kind in PROVOKED_WITH_NVCC)]
+)
+def test_a_provoked_failure_is_named_first(apexbuild, tmp_path, kind):
+    log = {**PROVOKED, **PROVOKED_WITH_NVCC}[kind](tmp_path)
+    assert apexbuild("explain", "-", input=log).ids[0] == kind, log
+
+
+def test_a_clean_build_gives_no_finding(apexbuild, plain):
+    log = output(
+        NEW, "-m", "pip", "wheel", "-v", "--no-index", "--no-build-isolation", ".", cwd=plain
+    )
+    assert "Successfully built apex" in log
+    assert apexbuild("explain", "-", input=log, exit=1).ids == []
+
+
+def test_an_unknown_cause_shows_the_first_real_error(apexbuild, tmp_path):
+    log = compiled(
+        tmp_path,
+        "#warning not this\nint a = first;\nint b = second;\n",
+        "-fdiagnostics-color=always",
+    )
+    finding = apexbuild("explain", "-", input=log, exit=1).finding("unknown-failure")
+    assert "x.cpp:2:9: error:" in finding["evidence"] and "does not know" in finding["message"]
+
+
+def test_the_troubleshooting_page_is_made_from_the_rules(apexbuild):
+    assert (
+        apexbuild.text("explain", "--list").stdout == (ROOT / "docs/troubleshooting.md").read_text()
+    )

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <catch2/catch.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace apexbuild {
+
+// "ID: MESSAGE FIX" of the error that `action` throws, or "" if it throws none.
+template <typename Action>
+std::string error_of(const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return fmt::format("{}: {} {}", error.findings[0].id, error.what(), error.findings[0].fix);
+  }
+  return {};
+}
+
+inline Strings ids_of(const Findings& findings) {
+  Strings ids;
+  for (const auto& finding : findings) ids.push_back(finding.id);
+  return ids;
+}
+
+}  // namespace apexbuild

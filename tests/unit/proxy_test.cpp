@@ -1,0 +1,36 @@
+#include "net/proxy.h"
+
+#include "helpers.h"
+
+namespace apexbuild {
+
+TEST_CASE("no_proxy is read as curl reads it") {
+  CHECK(bypasses_proxy("git.Example.org", "a.com, .example.org"));
+  CHECK(bypasses_proxy("example.org", ".example.org"));
+  CHECK_FALSE(bypasses_proxy("badexample.org", "example.org"));
+  CHECK(bypasses_proxy("anything", "*"));
+  CHECK(bypasses_proxy("192.0.2.130", "192.0.2.128/25"));
+  CHECK_FALSE(bypasses_proxy("192.0.2.127", "192.0.2.128/25"));
+  CHECK(bypasses_proxy("[::1]", "localhost,::1"));
+}
+
+TEST_CASE("the flag wins, then the variables, then git") {
+  NetworkSettings settings{.git_proxy = "git:1"};
+  const auto proxy = [&] { return decide_network(settings).proxy_for("https://example.org"); };
+  CHECK(proxy() == "http://git:1");
+  settings.variables["ALL_PROXY"] = "socks5h://all:1";
+  CHECK(proxy() == "socks5h://all:1");
+  settings.variables["HTTPS_PROXY"] = "me:p@ss/1@upper:1/";
+  CHECK(proxy() == "http://me:p%40ss%2F1@upper:1");
+  settings.proxy_flag = "flag:1";
+  CHECK(proxy() == "http://flag:1");
+
+  const Environment children = decide_network(settings).environment();
+  CHECK(children.at("https_proxy") == "http://flag:1");
+  CHECK(children.at("ALL_PROXY") == std::nullopt);
+
+  settings.proxy_flag = "ftp://flag:1";
+  CHECK(error_of(proxy).starts_with("proxy-unsupported"));
+}
+
+}  // namespace apexbuild
