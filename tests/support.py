@@ -202,6 +202,11 @@ def borrowing_venv(folder, python, under="lib"):
     return inner
 
 
+def with_pkg_resources(folder):
+    """A folder for PYTHONPATH, without which torch 2.1 cannot make a stock build any more."""
+    return write(folder / "shim/pkg_resources.py", "import packaging.version\n").parent
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -295,10 +300,10 @@ def path_without(folder, *hidden):
 
 def auditwheel_tag(wheel):
     """The best tag that auditwheel gives it, with torch's and CUDA's libraries left out."""
-    code = (
-        "import sys; from pathlib import Path; from auditwheel.wheel_abi import analyze_wheel_abi\n"
-        "exclude = frozenset(['libc10*', 'libtorch*', 'libcu*'])\n"
-        "audit = analyze_wheel_abi(None, None, Path(sys.argv[1]), exclude, True, False)\n"
-        "print(audit.overall_policy.name)"
+    from auditwheel.wheel_abi import analyze_wheel_abi
+
+    external = frozenset(["libc10*", "libtorch*", "libcu*"])
+    audit = analyze_wheel_abi(
+        None, None, wheel, external, disable_isa_ext_check=True, allow_graft=False
     )
-    return sh(TOOLS / "test/bin/python", "-c", code, wheel).stdout.strip()
+    return audit.overall_policy.name

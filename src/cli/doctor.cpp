@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "diagnose/checks.h"
@@ -90,7 +91,7 @@ std::vector<Strings> try_origin(const Origin& origin, const Network& network, Fi
     HttpRequest request = list_refs_request(url);
     request.attempts = 1;
     const auto failure = http_fetch(network, request).failure;
-    rows.push_back({url, failure ? failure->id : "reachable"});
+    rows.push_back({redact(url), failure ? failure->id : "reachable"});
     if (failure) failures.push_back(*failure);
   }
   for (auto& failure : failures)

@@ -37,7 +37,7 @@ class GraphBuilder {
       if (users.size() >= kFilesWorthPrecompiling) precompile(command, users);
     }
     std::ranges::stable_sort(graph_.steps, std::greater(), &Step::estimate);
-    spread_longest_over_archs();
+    favour_longest();
     return std::move(graph_);
   }
 
@@ -169,7 +169,7 @@ class GraphBuilder {
       step.full_command = finished(relocated(command), compile.source, step.output);
       if (narrower_ && compile.language != Language::C) add_lean_command(step, compile, command);
       const double guess =
-          (cuda ? 10 : 5) + 2 * static_cast<double>(inputs_.slow_files.end() - slow);
+          (cuda ? 15 : 7) + 8 * static_cast<double>(inputs_.slow_files.end() - slow);
       step.estimate = inputs_.history.seconds(step).value_or(guess);
       std::ranges::replace(link.full_command, compile.object, step.output);
       link.inputs.push_back(step.output);
@@ -181,16 +181,22 @@ class GraphBuilder {
     graph_.steps.push_back(std::move(link));
   }
 
-  // A file that would outlast its share of the work compiles its architectures side by side.
-  void spread_longest_over_archs() {
+  // The longest file ends the build, so the others yield to it. One that would outlast its share
+  // of the work also compiles its architectures side by side.
+  void favour_longest() {
     double total = 0;
-    for (const auto& step : graph_.steps)
-      total += step.kind == Step::Kind::Header ? 0 : step.estimate;
+    double longest = 0;
+    for (const auto& step : graph_.steps) {
+      if (step.kind == Step::Kind::Header) continue;
+      total += step.estimate;
+      longest = std::max(longest, step.estimate);
+    }
     for (auto& step : graph_.steps) {
-      if (step.kind != Step::Kind::Cuda || !facts_.cuda.toolkit.has_threads ||
-          step.estimate * inputs_.cores <= total)
-        continue;
-      step.speed_flags = {fmt::format("--threads={}", std::min(inputs_.cores, 4))};
+      step.yields = step.estimate < longest && step.kind != Step::Kind::Link;
+      if (step.kind == Step::Kind::Cuda && facts_.cuda.toolkit.has_threads &&
+          step.estimate * inputs_.cores > total) {
+        step.speed_flags = {fmt::format("--threads={}", std::min(inputs_.cores, 4))};
+      }
     }
   }
 

@@ -11,8 +11,7 @@ namespace {
 Environment ccache_environment(const Options& options, const Facts& facts, const Cache& cache,
                                const std::string& salt) {
   Environment environment{
-      // With the base folder, a managed toolchain's headers have the same names in any cache.
-      {"CCACHE_BASEDIR", cache.root()},
+
       {"CCACHE_NOHASHDIR", "1"},
       // nvcc's own file says nothing of its host compiler, and a date differs on every machine.
       {"CCACHE_COMPILERCHECK", "string:" + salt},
@@ -22,7 +21,14 @@ Environment ccache_environment(const Options& options, const Facts& facts, const
       {"CCACHE_SLOPPINESS", "pch_defines,time_macros,include_file_mtime,include_file_ctime"},
       {"CCACHE_IGNOREOPTIONS", "--threads=*"},
   };
-  if (get_env("CCACHE_DIR").empty()) environment["CCACHE_DIR"] = cache.entry("ccache", "objects");
+  // ccache expands a $ in its settings, so its folder is given from the tree, at work/NAME/src.
+  if (get_env("CCACHE_DIR").empty()) {
+    environment["CCACHE_DIR"] =
+        "../../.." / cache.entry("ccache", "objects").lexically_relative(cache.root());
+  }
+  // With the base folder, a managed toolchain's headers have the same names in any cache.
+  if (cache.root().string().find_first_of("$:") == std::string::npos)
+    environment["CCACHE_BASEDIR"] = cache.root();
   const char* storage = Version(facts.ccache.version) < Version("4.7") ? "CCACHE_SECONDARY_STORAGE"
                                                                        : "CCACHE_REMOTE_STORAGE";
   if (!options.remote_cache.empty()) {

@@ -8,16 +8,18 @@
 #include "diagnose/explain.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/system.h"
 
 namespace apexbuild {
 
-APEXBUILD_JSON(Step, kind, output, full_command, lean_command, lean_failed, launcher, speed_flags)
+APEXBUILD_JSON(Step, kind, output, full_command, lean_command, lean_failed, launcher, speed_flags,
+               yields)
 APEXBUILD_JSON(StepResult, ok, lean, cached, out_of_memory, start, seconds, peak_memory, output)
 
 namespace {
 
 void attempt(const Step& step, const Strings& command, StepResult& result) {
-  const Path statistics = fs::absolute(step.output + ".stats");
+  const Path statistics = step.output + ".stats";
   fs::remove(statistics);
   Strings argv = step.launcher;
   append(argv, command);
@@ -40,6 +42,7 @@ void write_step(const Path& file, const Step& step) { write_file(file, dump(step
 
 bool run_step(const Path& file) {
   const auto step = Json::parse(read_file(file)).get<Step>();
+  if (step.yields) lower_own_priority();
   StepResult result{.start = now_seconds()};
   const bool try_lean = !step.lean_command.empty() && !path_exists(step.lean_failed);
   if (try_lean) attempt(step, step.lean_command, result);

@@ -19,6 +19,7 @@ struct Step {
   std::string lean_failed;  // This file exists once the lean command is known not to compile.
   Strings launcher;         // Neither this nor `speed_flags` changes the output.
   Strings speed_flags;
+  bool yields = false;  // Runs at a lower priority than the steps that the build will wait for.
   double estimate = 0;  // Seconds.
 };
 

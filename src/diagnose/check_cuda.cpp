@@ -161,6 +161,13 @@ Findings check_cuda(const Facts& facts, const GpuArchs& archs) {
                         install_toolkit(facts.host, toolkit.version),
                         fmt::format("No {} in {}", join(missing, ", "), toolkit.home)});
   }
+  if (!toolkit.has_profiler_header && !has_finding(findings, "cuda-headers-missing")) {
+    findings.push_back(
+        {"cuda-headers-missing", Severity::Info,
+         "The CUDA toolkit has no profiler header. pip would fail on that; apexbuild supplies one.",
+         install_toolkit(facts.host, toolkit.version),
+         "No cuda_profiler_api.h in " + toolkit.home});
+  }
   if (!facts.compiler.cxx.empty() && !toolkit.include_folder.empty())
     check_host_compiler(facts, findings);
   check_archs(facts, archs, findings);

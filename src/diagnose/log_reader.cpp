@@ -38,8 +38,9 @@ void read_log_lines(std::istream& stream,
   for (bool first = true; stream; first = false) {
     std::string block(kBlock, '\0');
     block.resize(stream.read(block.data(), kBlock).gcount());
-    if (first && block.starts_with("\xFF\xFE")) encoding = "UTF-16LE";
-    if (first && block.starts_with("\xFE\xFF")) encoding = "UTF-16BE";
+    // UCS-2 is inside glibc, where UTF-16 is a module that the static binary may not find.
+    if (first && block.starts_with("\xFF\xFE")) encoding = "UCS-2LE";
+    if (first && block.starts_with("\xFE\xFF")) encoding = "UCS-2BE";
     pending += encoding != nullptr ? to_utf8(block, encoding).value_or("") : block;
 
     std::string_view rest = pending;

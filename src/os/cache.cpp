@@ -28,8 +28,10 @@ Cache::Cache(const Path& folder, bool read_only)
 
 void Cache::claim() const {
   // Other builds may be starting too, and each writes the tag before any area.
-  const auto taken =
-      std::ranges::find_if(kAreas, [&](auto& area) { return !list_folder(root_ / area).empty(); });
+  const auto taken = std::ranges::find_if(
+      kAreas, [&](auto& area) {  // A CI restores ccache's store on its own, with no tag beside it.
+        return area != "ccache" && !list_folder(root_ / area).empty();
+      });
   if (path_exists(root_ / kTag)) return;
   if (taken != kAreas.end()) {
     fail(Exit::Usage, "folder-not-ours",
@@ -51,9 +53,12 @@ Json Cache::remember(const std::string& key, const std::vector<Path>& files,
   std::string inputs = key + file_stamp(own_executable());
   for (const auto& file : files) inputs += fmt::format("\n{} {}", file, file_stamp(file));
   const Path file = entry("facts", short_hash(inputs) + ".json");
+  std::unique_lock lock(answers_mutex_);
   Json answer = answers_.contains(file) ? Json::parse(answers_[file]) : read_state(file);
   if (!answer.is_object()) {
+    lock.unlock();
     answer = compute();
+    lock.lock();
     answers_[file] = dump(answer);
     if (!read_only_ && !answer.contains("error")) write_file(file, dump(answer));
   }

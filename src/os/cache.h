@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "base/json_fwd.h"
 #include "base/types.h"
@@ -40,6 +41,7 @@ class Cache {
  private:
   Path root_;
   bool read_only_;
+  mutable std::mutex answers_mutex_;
   mutable StringMap answers_;  // Of this run, so that a read-only cache still asks only once.
 };
 

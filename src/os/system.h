@@ -12,6 +12,9 @@ Path system_path(std::string_view absolute);
 int usable_cores();
 std::uint64_t usable_memory();
 
+// Children inherit it.
+void lower_own_priority();
+
 std::string machine_architecture();
 // "" under another C library.
 std::string glibc_version();

@@ -1,4 +1,5 @@
 #include <link.h>
+#include <nss.h>
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -14,6 +15,12 @@
 
 namespace apexbuild {
 namespace {
+
+#ifdef APEXBUILD_STATIC
+// Any other name service would load the host's modules, which are for another glibc than ours.
+const int kBuiltInNameServices =
+    __nss_configure_lookup("hosts", "files dns") + __nss_configure_lookup("passwd", "files");
+#endif
 
 // 0 for "max", "-1" and no file: each means no limit.
 double number_in(const std::string& text, const std::string& pattern = R"(^(\d+))") {
@@ -68,6 +75,8 @@ std::uint64_t usable_memory() {
   }
   return static_cast<std::uint64_t>(bytes);
 }
+
+void lower_own_priority() { std::ignore = nice(10); }
 
 std::string machine_architecture() {
   utsname names{};

@@ -1,5 +1,6 @@
 #include "pipeline/builder.h"
 
+#include "base/embedded.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/regex.h"
@@ -79,6 +80,8 @@ Builder::Builder(Job& job, bool lean)
         session.cache);
   }
   correct(plan_, inputs);
+  write_if_changed(job.workspace.tree() / kStandInHeaders / "cuda_profiler_api.h",
+                   embedded("patches/cuda_profiler_api.h"));
   // distcc and sccache send preprocessed text, which a precompiled header cannot speed up.
   graph_ = make_graph(plan_, {facts_, job.workspace, history_, lean_, options_.launcher.empty(),
                               session.recipe.slow_files, session.cache.entry("facts", "not-lean"),

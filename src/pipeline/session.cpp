@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "os/files.h"
 #include "probe/ascend.h"
@@ -23,9 +24,12 @@ std::string target_for_this_machine(const Options& options, const Cache& cache) 
       !options.patch_ref.empty()) {
     return "ascend";
   }
-  const TorchFacts torch = probe_torch(python, cache);
-  const CudaFacts cuda = probe_cuda(python, torch, cache);
-  const bool cpu_only_torch = !torch.version.empty() && torch.cuda.empty();
+  const CudaFacts cuda = probe_cuda(python, {}, cache);
+  // Read and not imported, so that the survey can run its slow checks beside that import.
+  const bool cpu_only_torch =
+      python.packages.contains("torch") &&
+      Regex(R"((?m)^cuda\b.*= *None)")
+          .found_in(read_file_or_empty(Path(python.packages.at("torch").folder) / "version.py"));
   return cpu_only_torch || (cuda.gpus.empty() && cuda.toolkits.empty()) ? "cpu" : "cuda";
 }
 

@@ -47,6 +47,14 @@ GpuArchs choose_archs(const Options& options, const Facts& facts, Findings& find
   return parse_gpu_archs(default_archs(facts), "the default list", Exit::Environment);
 }
 
+// The tiny compile takes as long as importing torch, so it runs beside that, on the toolkit and
+// compiler that will most likely be chosen. The cache keeps its answer.
+void try_likely_toolkit(const PythonFacts& python, const Cache& cache) {
+  const CudaToolkit toolkit = probe_cuda(python, {}, cache).toolkit;
+  const CompilerFacts compiler = choose_compiler({}, toolkit, cache);
+  if (!toolkit.home.empty() && !compiler.cxx.empty()) try_toolkit(toolkit, compiler, cache);
+}
+
 // So that a dry run reports every problem, and not just the first.
 void collecting(Survey& survey, const Provisioner& provisioner, const std::function<void()>& step) {
   try {
@@ -114,11 +122,15 @@ Survey survey_python(const Session& session, Provisioner& provisioner) {
   facts.host = probe_host(session.cache.root());
   collecting(survey, provisioner,
              [&] { facts.python = obtain_python(provisioner, session.recipe); });
+  const Accelerator accelerator = session.recipe.accelerator;
+  std::future<void> ahead;
   facts.torch = probe_torch(facts.python, session.cache, [&] {
+    if (accelerator == Accelerator::Cuda)
+      ahead = std::async(std::launch::async, try_likely_toolkit, facts.python,
+                         std::cref(session.cache));
     if (!provisioner.dry_run && session.options.prebuilt.empty())
       survey.recorder = start_recorder(facts.python);
   });
-  const Accelerator accelerator = session.recipe.accelerator;
   if (accelerator == Accelerator::Cuda ||
       (accelerator == Accelerator::Any && !facts.torch.cuda.empty())) {
     facts.cuda = probe_cuda(facts.python, facts.torch, session.cache);

@@ -69,6 +69,12 @@ void use_real_cuda_folders(const Subject& subject, const CorrectionInputs& input
     append(subject.command, {"-isystem", folder + "/include"});
 }
 
+void supply_profiler_header(const Subject& subject, const CorrectionInputs& inputs) {
+  if (subject.is_link() || !subject.uses_cuda() || inputs.facts.cuda.toolkit.has_profiler_header)
+    return;
+  append(subject.command, {"-isystem", kStandInHeaders});
+}
+
 void use_torch_abi(const Subject& subject, const CorrectionInputs& inputs) {
   if (subject.is_link() || subject.is(Language::C)) return;
   for (const auto& define : inputs.facts.torch.abi_defines) {
@@ -227,6 +233,7 @@ const std::vector<Rule> kCorrections{
      {"no-torch-npu", "torch_npu is not installed, and the core modules use none of it"}},
     {use_real_cuda_folders,
      {"cuda-folders", "some CUDA headers or libraries are in conda's or pip's folders"}},
+    {supply_profiler_header, {"profiler-header", "the toolkit has no cuda_profiler_api.h"}},
     {use_torch_abi,
      {"torch-abi", "a module with another C++ ABI than torch's links, and then fails at import"}},
     {use_torch_standard, {"cxx-standard", "torch's headers need its own C++ standard"}},

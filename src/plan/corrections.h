@@ -6,6 +6,9 @@
 
 namespace apexbuild {
 
+// From the tree: where the build puts the headers of patches/.
+inline const std::string kStandInHeaders = "../include";
+
 struct CorrectionInputs {
   const Facts& facts;
   GpuArchs archs;

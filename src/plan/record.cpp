@@ -190,6 +190,10 @@ Plan record(Script& recorder, const RecordRequest& request) {
         {"valid-version",
          fmt::format("pip refuses the version {}, so it is {}", written, plan.metadata.version)});
   }
+  if (reply["supplied_pkg_resources"]) {
+    plan.corrections.push_back(
+        {"pkg-resources", "this torch imports pkg_resources, which this setuptools no longer has"});
+  }
   if (minor_mismatch) {
     plan.corrections.push_back(
         {"cuda-minor-version",

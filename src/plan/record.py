@@ -7,7 +7,9 @@ compile of a setup.py that does not use torch's BuildExtension). Both are watche
 from __future__ import annotations
 
 import ast
+import contextlib
 import email
+import importlib
 import inspect
 import io
 import os
@@ -17,6 +19,7 @@ import shlex
 import subprocess
 import sys
 import threading
+import types
 import warnings
 from pathlib import Path
 from typing import Any, Callable, NoReturn
@@ -73,6 +76,20 @@ def watch_setuptools() -> None:
     build_ext.build_extension = build_one
 
 
+def supply_pkg_resources() -> bool:
+    """torch before 2.2 takes `packaging` from pkg_resources, which setuptools no longer has."""
+    source = Path(torch.__file__).with_name("utils") / "cpp_extension.py"
+    if b"from pkg_resources import packaging" not in source.read_bytes():
+        return False
+    with contextlib.suppress(ImportError):
+        if hasattr(importlib.import_module("pkg_resources"), "packaging"):
+            return False
+    importlib.import_module("packaging.version")  # setuptools brings one, if there is no other.
+    stand_in = sys.modules.setdefault("pkg_resources", types.ModuleType("pkg_resources"))
+    vars(stand_in)["packaging"] = sys.modules["packaging"]
+    return True
+
+
 def watch_torch() -> None:
     from torch.utils import cpp_extension
 
@@ -113,7 +130,8 @@ def watch_torch() -> None:
         if not is_recording():
             return run_ninja(*positional, **named)
         commands = subprocess.check_output(["ninja", "-f", building.ninja_file, "-t", "commands"])
-        for line in commands.decode().splitlines():
+        nvcc = os.path.join(cpp_extension.CUDA_HOME or "", "bin", "nvcc")
+        for line in commands.decode().replace(nvcc + " ", token(nvcc) + " ").splitlines():
             record([reveal(argument) for argument in shlex.split(line)])
         return None
 
@@ -269,10 +287,11 @@ def main() -> None:
     import setuptools
 
     real_setup = setuptools.setup
+    supplied = supply_pkg_resources()
     watch_setuptools()
     watch_torch()
     watch_environment()
-    answer: dict[str, Any] = {"options": try_options()}
+    answer: dict[str, Any] = {"options": try_options(), "supplied_pkg_resources": supplied}
 
     def setup(**attributes: Any) -> Any:
         if "version" in attributes:

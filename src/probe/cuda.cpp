@@ -76,6 +76,7 @@ CudaToolkit probe_toolkit(const Path& home) {
       home, {"lib64", "lib", "lib/" + machine_architecture() + "-linux-gnu"}, "libcudart.so");
   const std::string host_config =
       read_file_or_empty(Path(toolkit.include_folder) / "crt/host_config.h");
+  toolkit.has_profiler_header = folder_has(toolkit.include_folder, "cuda_profiler_api.h");
   toolkit.newest_gcc = number_after(host_config, R"(gcc versions later than (\d+))");
   toolkit.newest_clang =
       std::max(0, number_after(host_config, R"(clang version must be less than (\d+))") - 1);
@@ -122,11 +123,11 @@ CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const C
       if (!path_exists(home) || has(seen, fs::canonical(home))) continue;
       seen.push_back(fs::canonical(home));
       CudaToolkit toolkit = probe_toolkit(fs::absolute(home));
-      // An nvcc on PATH may be only a script that starts one that we have seen.
-      const bool wrapper = toolkit.include_folder.empty() &&
-                           std::ranges::find(cuda.toolkits, toolkit.banner, &CudaToolkit::banner) !=
-                               cuda.toolkits.end();
-      if (!toolkit.home.empty() && !wrapper) cuda.toolkits.push_back(std::move(toolkit));
+      // An nvcc on PATH is often a script that starts one that we have seen.
+      const bool repeat = std::ranges::any_of(cuda.toolkits, [&](auto& earlier) {
+        return earlier.banner == toolkit.banner && !earlier.include_folder.empty();
+      });
+      if (!toolkit.home.empty() && !repeat) cuda.toolkits.push_back(std::move(toolkit));
     }
   };
   consider(homes_meant_by(cuda.home_variable));
@@ -162,9 +163,7 @@ std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compile
 
 Strings missing_cuda_headers(const CudaToolkit& toolkit, const TorchFacts& torch) {
   Strings missing;
-  for (const std::string header : {"cuda_runtime.h", "cuda_profiler_api.h"}) {
-    if (!folder_has(toolkit.include_folder, header)) missing.push_back(header);
-  }
+  if (toolkit.include_folder.empty()) missing.emplace_back("cuda_runtime.h");
   Strings folders{toolkit.include_folder};
   for (const auto& folder : torch.pip_cuda_folders) folders.push_back(folder + "/include");
   for (const auto& header : kLibraryHeaders) {

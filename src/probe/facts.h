@@ -88,6 +88,7 @@ struct CudaToolkit {
   int newest_gcc = 0;  // 0: its headers name no limit.
   int newest_clang = 0;
   std::vector<int> archs;
+  bool has_profiler_header = false;
   bool has_random_seed = false;
   bool has_split_compile = false;
   bool has_threads = false;

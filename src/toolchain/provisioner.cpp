@@ -89,7 +89,12 @@ std::optional<Path> Provisioner::conda_environment(const std::string& area, cons
                                "--override-channels", "--channel", "conda-forge"},
                       .environment = network.environment()};
                   append(command.argv, packages);
-                  command.environment["CONDA_PKGS_DIRS"] = cache.entry("toolchains", "downloads");
+                  // conda splits this variable at commas, and mamba reads it as YAML. For a path
+                  // that would not
+                  // survive that, the downloads go to the user's own package cache.
+                  const std::string downloads = cache.entry("toolchains", "downloads");
+                  if (!Regex(",|: | #").found_in(downloads))
+                    command.environment["CONDA_PKGS_DIRS"] = downloads;
                   command.environment["CONDA_REGISTER_ENVS"] =
                       command.environment["MAMBA_REGISTER_ENVS"] = "false";
                   if (!subdir.empty()) command.environment["CONDA_SUBDIR"] = subdir;

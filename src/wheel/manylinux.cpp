@@ -55,7 +55,7 @@ void give_versions(std::map<std::string, ElfFile>& binaries, const Runtime& runt
     for (auto [at, end] = bare.equal_range(name); at != end; ++at) {
       at->second->version = version;
       at->second->library = library;
-      any = true;
+      any = any || !policy_allows({"2.17", "x86_64"}, version);
     }
   };
   for_each_provided(runtime.system, [&](auto& symbol, auto& library) {

@@ -32,7 +32,7 @@ def value(report, python=NEW):
 
 def test_the_same_inputs_give_the_wheel_with_no_torch_import(apexbuild, tmp_path, plain_flags):
     python = borrowing_venv(tmp_path / "venv", NEW)
-    spy = f"import sys; sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'torch' and __import__('os').mkdir('{tmp_path}/imported-%d' % __import__('os').getpid()))"
+    spy = f"import sys; sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'torch' and __import__('tempfile').mkdtemp(None, 'imported-', '{tmp_path}'))"
     write(site_of(python) / "spy.pth", spy)
     first = apexbuild(*plain_flags, f"--python={python}")
     imports = list(tmp_path.glob("imported-*"))

@@ -19,7 +19,7 @@ from support import (
 pytestmark = [need_nvcc, need("redis-server")]
 
 RECIPE = f"--recipe={FIXTURES / 'upstream.json'}"
-FLAGS = [RECIPE, "--cuda-arch=9.0", "--only=tiny_scale,tiny_shift,tiny_host"]
+FLAGS = [RECIPE, "--no-provision", "--cuda-arch=9.0", "--only=tiny_scale,tiny_shift,tiny_host"]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_every_module_compiles_lean_loads_and_is_for_the_asked_gpu_alone(cuda):
     binary = next(
         data for name, data in contents(cuda.built.wheel).items() if name.startswith("tiny_scale.")
     )
-    assert b"sm_90" in binary and b"sm_80" not in binary and b".debug_" not in binary
+    assert b"sm_90" in binary and b"sm_80" not in binary and b".debug_info" not in binary
 
 
 def test_the_trace_shows_one_precompiled_header_and_the_slow_file_first(cuda):

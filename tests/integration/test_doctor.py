@@ -23,7 +23,9 @@ CUDA = ["doctor", "--target=cuda", "--no-provision"]
 def toolkit_copy(folder):
     """The real toolkit as links, with a real nvcc, so that a test can take parts away."""
     real = Path(shutil.which("nvcc")).resolve().parent.parent
-    sh("cp", "-rs", f"{real}/.", folder)
+    # -L makes every folder a real one, so that no change to the copy can reach the toolkit.
+    sh("cp", "-rsL", f"{real}/.", folder)
+    assert not any(path.is_symlink() and path.is_dir() for path in folder.rglob("*"))
     (folder / "bin/nvcc").unlink()
     shutil.copy(real / "bin/nvcc", folder / "bin")
     return folder
@@ -80,7 +82,7 @@ def test_a_malformed_cuda_home_is_seen_through_and_the_matching_toolkit_wins(ape
 @need_nvcc
 def test_the_toolkits_own_headers_are_trusted(apexbuild, tmp_path):
     home = toolkit_copy(tmp_path / "cuda")
-    include = next(home.glob("targets/*/include"))
+    include = home / "include"
     (include / "cuda_profiler_api.h").unlink()
     config = (include / "crt/host_config.h").read_text()
     (include / "crt/host_config.h").unlink()
@@ -88,7 +90,8 @@ def test_the_toolkits_own_headers_are_trusted(apexbuild, tmp_path):
     edit(include / "crt/host_config.h", "later than 15", "later than 7")
     env = {**only_toolkit(tmp_path, home), "CXX": "g++"}
     report = apexbuild(*CUDA, f"--python={NEW}", "--cuda-arch=7.0", env=env, exit=3)
-    assert set(report.ids[:3]) == {"cuda-headers-missing", "gcc-too-new", "unsupported-gpu-arch"}
+    assert set(report.ids[:2]) == {"gcc-too-new", "unsupported-gpu-arch"}
+    assert report.finding("cuda-headers-missing")["severity"] == "info"
 
 
 @need_nvcc

@@ -16,6 +16,7 @@ from support import (
     path_without,
     sh,
     site_of,
+    with_pkg_resources,
     write,
 )
 
@@ -42,6 +43,7 @@ def imported(folder, code, *flags, first=""):
 
 
 def stock(folder, python, *options, **env):
+    env["PYTHONPATH"] = with_pkg_resources(folder)
     return output(
         python, "setup.py", *options, "build", cwd=copy_fixture("upstream", folder), env=env
     )
@@ -124,7 +126,7 @@ PROVOKED = {
     ),
     "ascend-lib64-path": ascend_lib64_path,
     "build-isolation": build_isolation,
-    "cuda-headers-missing": lambda at: compiled(at, "#include <cusolverDn.h>", "-nostdinc"),
+    "cuda-headers-missing": lambda at: compiled(at, "#include <cusolverDn.h>", "-nostdinc", "-I."),
     "extensions-not-built": lambda at: with_apex(at, "import fused_layer_norm_cuda", "import apex"),
     "gcc-too-old": lambda at: compiled(
         at,
@@ -149,14 +151,17 @@ PROVOKED = {
         NEW, "-m", "pip", "install", "--no-index", "--config-settings", "--cpp_ext", "."
     ),
     "shared-library-not-found": lambda at: imported(at, "", f"-L{TORCH}/lib", "-lc10"),
-    "submodule-missing": lambda at: compiled(at, "#include <cudnn_frontend.h>", "-nostdinc"),
+    "submodule-missing": lambda at: compiled(at, "#include <cudnn_frontend.h>", "-nostdinc", "-I."),
     "torch-abi-mismatch": lambda at: imported(
         at, "namespace c10 { void gone(); } void f() { c10::gone(); }", first="import torch;"
     ),
 }
 PROVOKED_WITH_NVCC = {
-    "bad-arch-list": lambda at: stock(
-        at, NEW, "--cuda_ext", TORCH_CUDA_ARCH_LIST="compute capability"
+    "bad-arch-list": lambda at: output(
+        NEW,
+        "-c",
+        "import torch.utils.cpp_extension as c; c._get_cuda_arch_flags()",
+        env={"TORCH_CUDA_ARCH_LIST": "compute capability"},
     ),
     "cuda-torch-mismatch": lambda at: stock(at, OLD, "--cpp_ext", "--cuda_ext"),
     "gcc-too-new": lambda at: compiled(

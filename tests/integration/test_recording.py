@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from support import NEW, OLD, copy_fixture, need_nvcc, recipe, sh, write
+from support import NEW, OLD, copy_fixture, need_nvcc, recipe, sh, with_pkg_resources, write
 
 # Logs a compile or a link and makes its output; anything else goes to the real tool.
 SPY = """#!{python}
@@ -46,8 +46,7 @@ def test_recorded_commands_equal_a_stock_builds(apexbuild, tmp_path, python, cud
         if name == "nvcc":
             spy = spy.replace('if "-o"', BANNER.format(cuda) + 'if "-o"', 1)
         write(home / "bin" / name, spy, executable=True)
-    for header in ("cuda_runtime.h", "cuda_profiler_api.h"):
-        write(home / "include" / header, "")
+    write(home / "include/cuda_runtime.h", "")
     env = {"CC": home / "bin/gcc", "CXX": home / "bin/g++", "CUDA_HOME": home}
     env.update(TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX", TORCH_NO_COMPILER_WRAPPER=1)
     tree = copy_fixture("upstream", tmp_path)
@@ -64,6 +63,7 @@ def test_recorded_commands_equal_a_stock_builds(apexbuild, tmp_path, python, cud
     our_tree = next(apexbuild.cache.glob("work/*/src"))
     ours = [comparable(command, our_tree) for command in plan["recorded"]]
 
+    env["PYTHONPATH"] = with_pkg_resources(tmp_path)
     sh(python, "setup.py", *options, "build", cwd=tree, env=env)
     stock = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
     assert len(stock) == 11

@@ -12,6 +12,8 @@ TEST_CASE("a minor CUDA mismatch only warns") {
   const Findings findings = check_cuda(facts, {});
   CHECK(std::ranges::find(findings, "cuda-torch-mismatch", &Finding::id)->severity ==
         Severity::Warning);
+  CHECK(std::ranges::find(findings, "cuda-headers-missing", &Finding::id)->severity ==
+        Severity::Error);
   facts.torch.cuda.clear();
   CHECK(check_cuda(facts, {})[0].id == "torch-cpu-only");
 }

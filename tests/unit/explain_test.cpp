@@ -42,15 +42,15 @@ TEST_CASE("logs as people save them") {
   const std::string line = "a.cu:1:10: fatal error: cusparse.h: No such file or directory";
   std::string utf16 = "\xFF\xFE";
   for (const char each : line + "\r\n") utf16 += {each, '\0'};
-  const std::string saved = GENERATE_COPY(
+  const Strings forms{
       utf16, "2025-01-01T00:00:00.0Z [rank0]: " + line + "\r\n",
       replace_all(line, "cusparse.h", "\x1b[01m\x1b[Kcusparse.h\x1b[m\x1b[K"),
       std::string(100000, 'x') + " " + line,
       std::string("a.cu:1:10: 致命错误：cusparse.h：没有那个文件或目录"),
       // The same in GBK.
       std::string("\xB4\xED\xCE\xF3\xA3\xBA"
-                  "cusparse.h\xA3\xBA\xC3\xBB\xD3\xD0\xC4\xC7\xB8\xF6\xCE\xC4\xBC\xFE"));
-  CHECK(first_cause(saved) == "cuda-headers-missing");
+                  "cusparse.h\xA3\xBA\xC3\xBB\xD3\xD0\xC4\xC7\xB8\xF6\xCE\xC4\xBC\xFE")};
+  for (const auto& saved : forms) CHECK(first_cause(saved) == "cuda-headers-missing");
 }
 
 TEST_CASE("the cause comes before warnings and fallout, with this log's versions") {
