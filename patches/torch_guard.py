@@ -14,5 +14,6 @@ _running_abi = "new" if torch._C._GLIBCXX_USE_CXX11_ABI else "old"
 if torch.__version__.split(".")[:2] != TORCH.split(".")[:2] or _running_abi != ABI:
     raise ImportError(
         f"@NAME@ {__version__} was built for torch {TORCH} with the {ABI} C++ ABI, and this is "
-        f"torch {torch.__version__} with the {_running_abi} one. Build it again: apexbuild --install"
+        f"torch {torch.__version__} with the {_running_abi} one. "
+        "Build it again: apexbuild --install"
     )

@@ -2,8 +2,9 @@
 
 #include <iostream>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/output.h"
 #include "diagnose/checks.h"
 #include "os/files.h"
 #include "pipeline/session.h"
@@ -58,7 +59,7 @@ void run_in_container(const Invocation& invocation, Report& report) {
   Session session(invocation.options, report.findings);
   session.choose_recipe();
   if (!session.network.proxy_origin.empty() && docker_daemon_lacks_proxy())
-    report.findings.push_back(docker_proxy_finding(session.network));
+    log::info(format_finding(docker_proxy_finding(session.network)));
   const Outcome outcome =
       run(container_command({session.options, session.cache, session.network,
                              session.recipe.accelerator == Accelerator::Cuda,

@@ -22,6 +22,13 @@ bool has_kernels(const Plan& plan) {
                              [](auto& module) { return has(module.link, "-lcudart"); });
 }
 
+void supply_headers(const Path& folder, const PythonFacts& python) {
+  write_if_changed(folder / "cuda_profiler_api.h", embedded("patches/cuda_profiler_api.h"));
+  const Path config = python.config_folder;
+  if (!config.empty())
+    replace_symlink(folder / config.parent_path().filename() / config.filename(), config);
+}
+
 std::string ref_label(const SourceHistory& history) {
   const Ingredient& upstream = history.upstream;
   if (upstream.commit.empty()) return "local";
@@ -80,8 +87,7 @@ Builder::Builder(Job& job, bool lean)
         session.cache);
   }
   correct(plan_, inputs);
-  write_if_changed(job.workspace.tree() / kStandInHeaders / "cuda_profiler_api.h",
-                   embedded("patches/cuda_profiler_api.h"));
+  supply_headers(job.workspace.tree() / kStandInHeaders, facts_.python);
   // distcc and sccache send preprocessed text, which a precompiled header cannot speed up.
   graph_ = make_graph(plan_, {facts_, job.workspace, history_, lean_, options_.launcher.empty(),
                               session.recipe.slow_files, session.cache.entry("facts", "not-lean"),

@@ -75,6 +75,13 @@ void supply_profiler_header(const Subject& subject, const CorrectionInputs& inpu
   append(subject.command, {"-isystem", kStandInHeaders});
 }
 
+void supply_python_config(const Subject& subject, const CorrectionInputs& inputs) {
+  if (!subject.is_link() && !inputs.facts.compiler.sysroot_glibc.empty() &&
+      !inputs.facts.python.config_folder.empty()) {
+    append(subject.command, {"-isystem", kStandInHeaders});
+  }
+}
+
 void use_torch_abi(const Subject& subject, const CorrectionInputs& inputs) {
   if (subject.is_link() || subject.is(Language::C)) return;
   for (const auto& define : inputs.facts.torch.abi_defines) {
@@ -234,6 +241,8 @@ const std::vector<Rule> kCorrections{
     {use_real_cuda_folders,
      {"cuda-folders", "some CUDA headers or libraries are in conda's or pip's folders"}},
     {supply_profiler_header, {"profiler-header", "the toolkit has no cuda_profiler_api.h"}},
+    {supply_python_config,
+     {"python-config", "Debian keeps pyconfig.h in a system folder, which the sysroot hides"}},
     {use_torch_abi,
      {"torch-abi", "a module with another C++ ABI than torch's links, and then fails at import"}},
     {use_torch_standard, {"cxx-standard", "torch's headers need its own C++ standard"}},

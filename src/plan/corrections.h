@@ -6,7 +6,7 @@
 
 namespace apexbuild {
 
-// From the tree: where the build puts the headers of patches/.
+// From the tree: where the build puts the headers that corrections supply.
 inline const std::string kStandInHeaders = "../include";
 
 struct CorrectionInputs {

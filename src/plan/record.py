@@ -246,7 +246,8 @@ def first_code_line(file: Path) -> int:
     for index, node in enumerate(ast.parse(source).body):
         docstring = index == 0 and isinstance(node, ast.Expr)
         if not docstring and getattr(node, "module", None) != "__future__":
-            return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
+            decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+            return min([node.lineno, *(each.lineno for each in decorators)]) - 1
     return len(source.splitlines())
 
 

@@ -44,6 +44,7 @@ struct PythonFacts {
   std::string layout;  // venv, conda or system, and where torch is.
   bool writable = false;
   std::string include_folder;
+  std::string config_folder;  // Debian's include/TRIPLET/pythonX.Y, or "".
   bool has_headers = false;
   bool has_ensurepip = false;
   Strings search_path;

@@ -80,6 +80,8 @@ def main() -> None:
     paths = sysconfig.get_paths()
     include = paths["include"]
     site = paths["platlib"]
+    parent, name = os.path.split(include)
+    config = os.path.join(parent, sysconfig.get_config_var("MULTIARCH") or "none", name)
     facts = {
         "command": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info),
@@ -92,6 +94,7 @@ def main() -> None:
         "layout": layout(packages.get("torch", {}).get("folder", "")),
         "writable": os.access(site if os.path.isdir(site) else sys.prefix, os.W_OK),
         "include_folder": include,
+        "config_folder": config if os.path.isdir(config) else "",
         "has_headers": os.path.isfile(os.path.join(include, "Python.h")),
         "has_ensurepip": bool(import_folder("ensurepip")),
         "search_path": sys.path[1:],

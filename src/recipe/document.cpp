@@ -54,10 +54,11 @@ void Node::allow_only(const Strings& keys) const {
 void Node::require_schema(int newest) const {
   const Node schema = (*this)["schema"];
   const auto& value = *schema.required().value_;
-  if (value.is_number_integer() && value >= 1 && value <= newest) return;
+  if (value.is_number() && value >= 1 && value <= newest) return;
   schema.refuse(
       "is " + value.dump(),
-      fmt::format("This apexbuild reads schema {}. A later one needs a newer apexbuild.", newest));
+      fmt::format("Write the number {}, with no quotes. A later schema needs a newer apexbuild.",
+                  newest));
 }
 
 Node Node::operator[](const std::string& key) const {

@@ -43,6 +43,7 @@ Strings axis_keys() {
 Strings values_of(const Node& node, const Axis& axis, const Path& base) {
   Strings values = node[axis.key].texts();
   for (auto& value : values) {
+    value = trim(value);
     if (axis.is_path || (axis.key == "python" && contains(value, "/")))
       value = resolve_location(value, base);
   }

@@ -9,6 +9,9 @@
 namespace apexbuild {
 namespace {
 
+// The only cross compiler that has been tried.
+constexpr int kCrossGcc = 14;
+
 bool toolkit_fits(const Facts& facts) {
   const CudaToolkit& toolkit = facts.cuda.toolkit;
   return !toolkit.home.empty() && Version(toolkit.version)[0] == Version(facts.torch.cuda)[0] &&
@@ -27,8 +30,9 @@ Strings cuda_packages(const TorchFacts& torch) {
 
 int gcc_for(const Facts& facts) {
   const CudaToolkit& toolkit = facts.cuda.toolkit;
-  // gcc 13's <iostream> needs a start-up symbol that older runtimes cannot be lent, and CUDA
-  // before 12.2 cannot parse pybind11 with gcc 12.
+  if (!facts.python.machine.empty() && facts.python.machine != facts.host.architecture)
+    return kCrossGcc;
+  // gcc 12 suits every torch and CUDA 12, but CUDA before 12.2 cannot parse pybind11 with it.
   const int preferred =
       !toolkit.home.empty() && Version(toolkit.version) < Version("12.2") ? 11 : 12;
   return std::max(facts.torch.oldest_gcc,

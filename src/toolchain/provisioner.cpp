@@ -103,7 +103,9 @@ std::optional<Path> Provisioner::conda_environment(const std::string& area, cons
                       "has these versions.";
                   Command dry_run_command = command;
                   append(dry_run_command.argv, {"--dry-run", "--json"});
-                  announce_download(run_installer(dry_run_command, fix).output);
+                  // If this fails, the real run gives the reason in words and not in JSON.
+                  if (const Outcome plan = run(dry_run_command); plan.ok())
+                    announce_download(plan.output);
                   command.argv.emplace_back("--quiet");
                   run_installer(command, fix);
                 });
@@ -119,6 +121,8 @@ void Provisioner::pip(const std::string& python, Strings arguments) const {
   arguments.insert(arguments.begin(),
                    {python, "-m", "pip", "--disable-pip-version-check", "--no-input"});
   Command command{.argv = arguments, .environment = network.environment()};
+  // pip must not take what PYTHONPATH offers for installed in one of our environments.
+  if (is_inside(python, cache.root())) command.environment["PYTHONPATH"] = std::nullopt;
   command.on_line = [](std::string_view line) {
     static const Regex large(R"(Downloading (?:\S*/)?(\S+ \([\d.]+ [MG]B\)))");
     if (const std::string file = large.capture(line); !file.empty())
@@ -151,9 +155,8 @@ std::optional<Path> Provisioner::venv(const std::string& python, const Strings& 
                   run_installer({.argv = {python, "-m", "venv", folder}},
                                 "On Debian and Ubuntu: apt-get install python3-venv");
                   const std::string inner = folder / "bin/python";
-                  // pip must not count what PYTHONPATH or a "user = true" setting offers as
-                  // installed here.
-                  Strings install{"install", "--ignore-installed", "--no-user", "--prefer-binary"};
+                  // --upgrade replaces the old setuptools that a venv starts with.
+                  Strings install{"install", "--upgrade", "--no-user", "--prefer-binary"};
                   if (!with_dependencies) install.emplace_back("--no-deps");
                   pip_with_torch(inner, install, requirements);
                 });

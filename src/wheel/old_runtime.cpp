@@ -13,7 +13,7 @@ namespace apexbuild {
 
 Path make_old_runtime(const CompilerFacts& compiler, const Platform& platform, const Cache& cache) {
   return cache.install_once(
-      "runtime", "libstdcxx-" + short_hash(compiler.identity + platform.glibc),
+      "runtime", "libstdcxx-" + short_hash(APEXBUILD_VERSION + compiler.identity + platform.glibc),
       [&](const Path& folder) {
         const Path real = find_runtime(compiler.cxx, {}).system.at(0);
         // The stand-in is only linked against, so its symbols need a name, a type and a version.
@@ -34,7 +34,9 @@ Path make_old_runtime(const CompilerFacts& compiler, const Platform& platform, c
           version_script += fmt::format("{} {{ global:\n{}}};\n", version, names);
         write_file(folder / "old.s", assembly);
         write_file(folder / "old.map", version_script);
+        // From gcc 13, <iostream> names a marker symbol, which would pull in a second std::cout.
         write_file(folder / "libstdc++.so",
+                   "HIDDEN(_ZSt21ios_base_library_initv = 0);\n"
                    "INPUT(-l:libstdc++-old.so -l:libstdc++.a -l:libstdc++-old.so)\n");
         const Outcome outcome = run({.argv = {compiler.cc, "-shared", "-nostdlib", "old.s",
                                               "-Wl,--version-script=old.map,-soname=libstdc++.so.6",

@@ -153,7 +153,10 @@ def test_verify_refuses_an_edited_renamed_or_falsely_tagged_wheel(
 
 def test_ctrl_c_ends_the_compilers_and_the_next_run_recovers(apexbuild, tmp_path, plain_flags):
     started = tmp_path / "started"
-    script = f'#!/bin/sh\ncase "$*" in *other.c*) [ -e {started} ] || {{ echo $$ >{started}; exec sleep 600; }};; esac\nexec gcc "$@"\n'
+    script = (
+        f'#!/bin/sh\ncase "$*" in *other.c*) '
+        f'[ -e {started} ] || {{ echo $$ >{started}; exec sleep 600; }};; esac\nexec gcc "$@"\n'
+    )
     env = {
         "CC": write(tmp_path / "cc", script, executable=True),
         "XDG_CACHE_HOME": tmp_path / "cache",

@@ -25,14 +25,18 @@ def value(report, python=NEW):
     """Loaded with no torch, which only makes the test quicker."""
     code = (
         "import glob, importlib.util as u;"
-        "print(u.module_from_spec(u.spec_from_file_location('plain_C', glob.glob('plain_C.*.so')[0])).value)"
+        "print(u.module_from_spec("
+        "u.spec_from_file_location('plain_C', glob.glob('plain_C.*.so')[0])).value)"
     )
     return int(run_with(report.wheel, python, code))
 
 
 def test_the_same_inputs_give_the_wheel_with_no_torch_import(apexbuild, tmp_path, plain_flags):
     python = borrowing_venv(tmp_path / "venv", NEW)
-    spy = f"import sys; sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'torch' and __import__('tempfile').mkdtemp(None, 'imported-', '{tmp_path}'))"
+    spy = (
+        "import sys; sys.addaudithook(lambda event, about: event == 'import' and about[0] == "
+        f"'torch' and __import__('tempfile').mkdtemp(None, 'imported-', '{tmp_path}'))"
+    )
     write(site_of(python) / "spy.pth", spy)
     first = apexbuild(*plain_flags, f"--python={python}")
     imports = list(tmp_path.glob("imported-*"))
@@ -127,7 +131,10 @@ def test_distcc_compiles_on_its_server(apexbuild, tmp_path, plain_flags):
 def test_a_compiler_killed_for_memory_is_tried_again_with_fewer_jobs(
     apexbuild, tmp_path, plain_flags
 ):
-    script = f'#!/bin/sh\ncase "$*" in *other.c*) mkdir {tmp_path}/once 2>/dev/null && kill -9 $$;; esac\nexec gcc "$@"\n'
+    script = (
+        f'#!/bin/sh\ncase "$*" in *other.c*) '
+        f'mkdir {tmp_path}/once 2>/dev/null && kill -9 $$;; esac\nexec gcc "$@"\n'
+    )
     env = {"CC": write(tmp_path / "cc", script, executable=True)}
     built = apexbuild(*plain_flags, "--jobs=2", "--no-ccache", env=env)
     assert "2 at a time" in built.output and "1 at a time" in built.output and value(built) == 1

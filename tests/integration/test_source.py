@@ -96,7 +96,10 @@ def test_a_git_patch_renames_deletes_and_sets_modes(apexbuild, tmp_path, plain, 
 
 
 def test_a_patch_that_fails_halfway_writes_nothing(apexbuild, tmp_path, plain):
-    patch = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+x\n--- a/value.h\n+++ b/value.h\n@@ -1 +1 @@\n-absent\n+y\n"
+    patch = (
+        "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+x\n"
+        "--- a/value.h\n+++ b/value.h\n@@ -1 +1 @@\n-absent\n+y\n"
+    )
     write(tmp_path / "my.patch", patch)
     failed = apexbuild("source", "--out=out", recipe(tmp_path, plain), "--patch=my.patch", exit=4)
     assert (

@@ -110,7 +110,8 @@ def test_podman_builds_an_image_and_a_wheel_in_it(tmp_path, old_system, old_torc
     # Where this runs inside a container itself, podman's defaults ask for more than it may have.
     settings = (
         '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\n'
-        f'env = ["PATH=/usr/bin:/bin", "PYTHONPATH={old_torch}"]\nvolumes = ["{old_torch}:{old_torch}"]\n'
+        f'env = ["PATH=/usr/bin:/bin", "PYTHONPATH={old_torch}"]\n'
+        f'volumes = ["{old_torch}:{old_torch}"]\n'
         '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n'
     )
     env = {
