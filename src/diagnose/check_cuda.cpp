@@ -11,7 +11,7 @@ namespace {
 
 std::string install_toolkit(const HostFacts& host, const std::string& version) {
   const std::string package = "cuda-toolkit-" + replace_all(version, ".", "-");
-  const std::string conda = "conda install -c conda-forge cuda-toolkit=" + version;
+  std::string conda = "conda install -c conda-forge cuda-toolkit=" + version;
   if (host.package_manager.empty()) return conda;
   return fmt::format("{} (from NVIDIA's repository), or: {}",
                      install_command(host, {package, package, ""}), conda);

@@ -53,7 +53,7 @@ bool has_wanted_archs(const Provenance& built, const Options& options) {
       options.cuda_arch.empty() ? get_env("TORCH_CUDA_ARCH_LIST") : options.cuda_arch;
   if (built.cuda_archs.empty() || asked.empty() || asked == "native") return true;
   return std::ranges::all_of(
-      parse_gpu_archs(asked, "TORCH_CUDA_ARCH_LIST", Exit::Environment), [&](GpuArch arch) {
+      parse_gpu_archs(asked, "TORCH_CUDA_ARCH_LIST", Exit::Environment), [&](const GpuArch& arch) {
         return has(built.cuda_archs, arch.name()) ||
                has(built.cuda_archs, GpuArch{arch.number, arch.suffix, true}.name());
       });

@@ -23,10 +23,10 @@ Strings take_option(Strings& command, const Strings& names) {
 
 Strings take_flags(Strings& command, const std::string& pattern) {
   const Regex wanted(pattern);
-  const auto taken =
-      std::ranges::stable_partition(command, [&](auto& each) { return !wanted.found_in(each); });
-  Strings flags(taken.begin(), taken.end());
-  command.erase(taken.begin(), taken.end());
+  const auto taken = std::stable_partition(command.begin(), command.end(),
+                                           [&](auto& each) { return !wanted.found_in(each); });
+  Strings flags(taken, command.end());
+  command.erase(taken, command.end());
   return flags;
 }
 

@@ -108,8 +108,8 @@ std::vector<PythonFacts> find_pythons(const std::string& request) {
       log::detail(error.what());
     }
   }
-  std::ranges::stable_partition(found,
-                                [](auto& each) { return each.has_headers && each.has_ensurepip; });
+  std::stable_partition(found.begin(), found.end(),
+                        [](auto& each) { return each.has_headers && each.has_ensurepip; });
   return found;
 }
 

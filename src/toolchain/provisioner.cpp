@@ -21,8 +21,8 @@ std::optional<Path> find_conda() {
   return std::nullopt;
 }
 
-Outcome run_installer(Command command, const std::string& fix) {
-  Outcome outcome = run(command);
+void run_installer(const Command& command, const std::string& fix) {
+  const Outcome outcome = run(command);
   log::detail(outcome.output);
   if (!outcome.ok()) {
     fail_with_log(Exit::Environment,
@@ -30,7 +30,6 @@ Outcome run_installer(Command command, const std::string& fix) {
                    fmt::format("`{}` {}.", shell_join(command.argv), outcome.describe()), fix},
                   outcome.output);
   }
-  return outcome;
 }
 
 void announce_download(const std::string& dry_run_output) {

@@ -93,9 +93,10 @@ void read_symbols(const ElfReader& reader, ElfFile& file) {
     symbol.name = symbols.text(entry.st_name);
     symbol.type = GELF_ST_TYPE(entry.st_info);
     symbol.weak = GELF_ST_BIND(entry.st_info) == STB_WEAK;
+    symbol.superseded = (number & kHiddenVersion) != 0;
     if (entry.st_shndx == SHN_UNDEF) {
       file.needs.push_back(std::move(symbol));
-    } else if ((number & kHiddenVersion) == 0 && entry.st_shndx != SHN_ABS) {
+    } else if (GELF_ST_BIND(entry.st_info) != STB_LOCAL && entry.st_shndx != SHN_ABS) {
       file.provides.push_back(std::move(symbol));
     }
   }

@@ -10,6 +10,7 @@ struct ElfSymbol {
   std::string library;  // For a needed symbol with a version: where that version is from.
   unsigned type = 0;    // STT_FUNC, STT_OBJECT or STT_TLS.
   bool weak = false;
+  bool superseded = false;  // An older version, kept for programs that were linked to it.
 };
 
 struct ElfFile {
@@ -17,7 +18,7 @@ struct ElfFile {
   Strings needed_libraries;
   Strings search_paths;  // From RPATH and RUNPATH.
   std::vector<ElfSymbol> needs;
-  std::vector<ElfSymbol> provides;       // Each at its default version.
+  std::vector<ElfSymbol> provides;
   std::vector<ElfSymbol> version_needs;  // Some, such as GLIBC_ABI_DT_RELR, belong to no symbol.
 };
 

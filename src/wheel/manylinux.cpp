@@ -40,8 +40,12 @@ void for_each_provided(const std::vector<Path>& libraries,
   }
 }
 
+Version number_of(const std::string& symbol_version) {
+  return Version(symbol_version.substr(symbol_version.rfind('_') + 1));
+}
+
 // A module that is not linked to libstdc++ needs its symbols with no version at all, so it seems
-// to fit any system. Give each the version that it has here.
+// to fit any system. Give each the oldest version that it has here.
 void give_versions(std::map<std::string, ElfFile>& binaries, const Runtime& runtime) {
   std::multimap<std::string, ElfSymbol*> bare;
   for (auto& [name, binary] : binaries) {
@@ -49,21 +53,24 @@ void give_versions(std::map<std::string, ElfFile>& binaries, const Runtime& runt
       if (symbol.version.empty() && !symbol.weak) bare.emplace(symbol.name, &symbol);
     }
   }
-  bool any = false;
-  const auto assign = [&](const std::string& name, const std::string& version,
-                          const std::string& library) {
-    for (auto [at, end] = bare.equal_range(name); at != end; ++at) {
-      at->second->version = version;
-      at->second->library = library;
-      any = any || !policy_allows({"2.17", "x86_64"}, version);
+  for_each_provided(runtime.system, [&](const ElfSymbol& provided, const Path& library) {
+    for (auto [at, end] = bare.equal_range(provided.name); at != end; ++at) {
+      ElfSymbol& needed = *at->second;
+      if (!needed.version.empty() && number_of(needed.version) <= number_of(provided.version))
+        continue;
+      needed.version = provided.version;
+      needed.library = library.filename();
     }
-  };
-  for_each_provided(runtime.system, [&](auto& symbol, auto& library) {
-    assign(symbol.name, symbol.version, library.filename());
   });
+  const auto fits_anywhere = [](auto& entry) {
+    return policy_allows({"2.17", "x86_64"}, entry.second->version);
+  };
+  if (std::ranges::all_of(bare, fits_anywhere)) return;
   // torch exports some of the same templates, and then they need no system library.
-  if (any)
-    for_each_provided(runtime.torch, [&](auto& symbol, auto&) { assign(symbol.name, "", ""); });
+  for_each_provided(runtime.torch, [&](const ElfSymbol& provided, const Path&) {
+    for (auto [at, end] = bare.equal_range(provided.name); at != end; ++at)
+      *at->second = {provided.name};
+  });
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ Path make_old_runtime(const CompilerFacts& compiler, const Platform& platform, c
         std::string assembly;
         StringMap versions;
         for (const auto& symbol : provided_symbols(real)) {
-          if (!policy_allows(platform, symbol.version)) continue;
+          if (symbol.superseded || !policy_allows(platform, symbol.version)) continue;
           const bool function = symbol.type == STT_FUNC;
           const char* section = function                 ? ".text"
                                 : symbol.type == STT_TLS ? ".section .tbss,\"awT\",%nobits"

@@ -196,7 +196,10 @@ def test_bad_input_names_its_cause(apexbuild, arguments, code, words):
 
 def test_completion_offers_commands_flags_and_targets():
     def offered(*words):
-        script = f'eval "$("$0" completion)"; COMP_WORDS=("$0" "$@"); COMP_CWORD={len(words)}; _apexbuild; echo "${{COMPREPLY[@]}}"'
+        script = (
+            f'eval "$("$0" completion)"; COMP_WORDS=("$0" "$@"); '
+            f'COMP_CWORD={len(words)}; _apexbuild; echo "${{COMPREPLY[@]}}"'
+        )
         return sh("bash", "-c", script, PROGRAM, *words).stdout.split()
 
     assert offered("do") == ["doctor"]

@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Static builds of our libraries from Debian's source packages, which carry its security patches.
+# They go into $libraries, and each is built once.
+: "${libraries:?}"
+
+# fetch_source NAME: unpacks it as $libraries/NAME/source.
+fetch_source() {
+  say "Building a static $1 from Debian's source package"
+  rm -rf "${libraries:?}/$1"
+  mkdir -p "$libraries/$1" "$libraries/apt/lists/partial"
+  # shellcheck disable=SC2016 # apt fills these in.
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' |
+    sort -u >"$libraries/apt/sources.list"
+  local apt=(apt-get -qq -o Dir::Etc::SourceList="$libraries/apt/sources.list" -o Dir::Etc::SourceParts=-
+    -o Dir::State::Lists="$libraries/apt/lists" -o Dir::Cache="$libraries/apt" -o APT::Sandbox::User=root)
+  "${apt[@]}" update
+  (
+    cd "$libraries/$1" || exit
+    # Some mirrors carry no sources for the security suite.
+    "${apt[@]}" source "$1" >/dev/null ||
+      { say "Taking the point release's source instead" && "${apt[@]}" source "$1/bookworm" >/dev/null; }
+    mv "$1"-*/ source
+  )
+}
+
+# build_library NAME [CMAKE OPTION...]
+build_library() {
+  local name=$1
+  shift
+  [[ ! -e $libraries/$name.done ]] || return 0
+  fetch_source "$name"
+  cmake -S "$libraries/$name/source" -B "$libraries/$name/build" -G Ninja -DBUILD_SHARED_LIBS=OFF \
+    -DCMAKE_{C,CXX}_FLAGS=-O1 -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX="$libraries" \
+    -DCMAKE_INSTALL_LIBDIR=lib "$@" >"$libraries/$name/log"
+  ninja -C "$libraries/$name/build" -j "$(nproc)" install >>"$libraries/$name/log" ||
+    { tail -n 30 "$libraries/$name/log" >&2 && return 1; }
+  touch "$libraries/$name.done"
+}
+
+build_libzip() {
+  build_library libzip -DBUILD_{TOOLS,REGRESS,EXAMPLES,DOC}=OFF \
+    -DENABLE_{BZIP2,LZMA,ZSTD,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO}=OFF "$@"
+}
+
+# Its HTTP runs over libcurl, so it needs no TLS of its own.
+build_libgit2() {
+  build_library libgit2 -DBUILD_{TESTS,CLI}=OFF -DUSE_{HTTPS,SSH,NTLMCLIENT,GSSAPI,WINHTTP}=OFF "$@"
+}
+
+build_curl() {
+  build_library curl -DHTTP_ONLY=ON -DBUILD_{CURL_EXE,TESTING}=OFF -DCURL_USE_{LIBPSL,LIBSSH2}=OFF \
+    -DUSE_LIBIDN2=OFF -DCURL_CA_{BUNDLE,PATH}=none "$@"
+}
