@@ -29,7 +29,10 @@ build_library() {
   shift
   [[ ! -e $libraries/$name.done ]] || return 0
   fetch_source "$name"
-  cmake -S "$libraries/$name/source" -B "$libraries/$name/build" -G Ninja -DBUILD_SHARED_LIBS=OFF \
+  if [[ $name == re2 ]]; then # Debian takes its generated tables out.
+    make -s -C "$libraries/re2/source" REBUILD_TABLES=1 re2/{perl_groups,unicode_casefold,unicode_groups}.cc
+  fi
+  cmake -S "$libraries/$name/source" -B "$libraries/$name/build" -G Ninja --no-warn-unused-cli -Wno-dev -DBUILD_SHARED_LIBS=OFF \
     -DCMAKE_{C,CXX}_FLAGS=-O1 -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX="$libraries" \
     -DCMAKE_INSTALL_LIBDIR=lib "$@" >"$libraries/$name/log"
   ninja -C "$libraries/$name/build" -j "$(nproc)" install >>"$libraries/$name/log" ||

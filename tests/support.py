@@ -207,6 +207,14 @@ def with_pkg_resources(folder):
     return write(folder / "shim/pkg_resources.py", "import packaging.version\n").parent
 
 
+def wait_until(condition):
+    """The limit only keeps a failing test from hanging."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -30,7 +30,8 @@ void fail(Exit exit, std::string id, std::string message, std::string fix, std::
 Error as_error(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;
   if (const auto* error = dynamic_cast<const fs::filesystem_error*>(&exception)) {
-    const bool full = error->code() == std::errc::no_space_on_device;
+    const bool full = error->code() == std::errc::no_space_on_device ||
+                      error->code() == std::errc::file_too_large;
     return {
         Exit::Environment,
         {{full ? "disk-full" : "file-unusable", Severity::Error,
@@ -38,6 +39,12 @@ Error as_error(const std::exception& exception) {
           full ? "Free some space (apexbuild cache --prune), or pass --cache-dir on a larger disk."
                : "Check the path and its permissions, or choose others with --cache-dir and --out.",
           error->what()}}};
+  }
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    return {
+        Exit::Environment,
+        {{"out-of-memory", Severity::Error, "apexbuild ran out of memory while reading its input.",
+          "Check that the source, wheel or bundle is the right one, or raise the memory limit."}}};
   }
   return {Exit::Internal,
           {{"internal-error", Severity::Error, "apexbuild met an error that it did not expect.",

@@ -38,6 +38,8 @@ void open_file(const Path& file) {
          "Pass --cache-dir with a folder that you can write.", error.what());
   }
   state().file = file;
+  // A full disk is reported by the step that meets it, and not once for each line.
+  state().logger->set_error_handler([](const std::string&) {});
   state().logger->set_pattern("%H:%M:%S.%e %v");
   state().logger->flush_on(spdlog::level::info);
   for (const auto& line : std::exchange(state().backlog, {})) state().logger->info(line);

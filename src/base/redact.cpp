@@ -37,7 +37,7 @@ std::string redact(std::string_view text) {
   hidden = bare_proxy.replace_all(std::move(hidden), R"(\1***@)");
   hidden = header.replace_all(parameter.replace_all(std::move(hidden), R"(\1***)"), R"(\1***)");
   const std::scoped_lock lock(secrets_mutex);
-  for (const auto& secret : secrets) hidden = replace_all(std::move(hidden), secret, "***");
+  for (const auto& secret : secrets) hidden = replace_all(hidden, secret, "***");
   return hidden;
 }
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <numeric>
@@ -22,6 +22,14 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
     }
   }
   return row.back();
+}
+
+// Backslashes are special only before a quote, and the closing one counts.
+std::string in_windows_quotes(const std::string& argument) {
+  static const Regex before_quote(R"re((\\*)")re");
+  static const Regex at_end(R"((\\+)$)");
+  const std::string escaped = before_quote.replace_all(argument, R"re(\1\1\\")re");
+  return '"' + at_end.replace_all(escaped, R"(\1\1)") + '"';
 }
 
 }  // namespace
@@ -62,11 +70,13 @@ std::string lower(std::string_view text) {
   return lowered;
 }
 
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    replaced.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
   }
-  return text;
+  return replaced.append(text);
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -83,8 +93,18 @@ std::string last_lines(std::string_view text, std::size_t count) {
 }
 
 std::string shell_quote(const std::string& argument) {
-  static const Regex plain(R"(^[\w@%+=:,./-]+$)");
-  return plain.found_in(argument) ? argument : "'" + replace_all(argument, "'", R"('\'')") + "'";
+  static const Regex plain(kWindows ? R"(^[\w+=:./\\-]+$)" : R"(^[\w@%+=:,./-]+$)");
+  if (plain.found_in(argument)) return argument;
+  return kWindows ? in_windows_quotes(argument) : "'" + replace_all(argument, "'", R"('\'')") + "'";
+}
+
+std::string windows_join(const Strings& arguments) {
+  Strings quoted;
+  for (const auto& argument : arguments) {
+    const bool plain = !argument.empty() && argument.find_first_of(" \t\n\"") == std::string::npos;
+    quoted.push_back(plain ? argument : in_windows_quotes(argument));
+  }
+  return join(quoted, " ");
 }
 
 std::string shell_join(const Strings& arguments) {

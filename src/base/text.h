@@ -11,7 +11,7 @@ std::vector<std::string_view> lines_with_endings(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
-std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 std::string first_line(std::string_view text);
 std::string last_lines(std::string_view text, std::size_t count);
@@ -19,6 +19,8 @@ std::string last_lines(std::string_view text, std::size_t count);
 // For commands that a person will paste. apexbuild itself runs argument vectors.
 std::string shell_quote(const std::string& argument);
 std::string shell_join(const Strings& arguments);
+// As a Windows program splits its command line or a response file.
+std::string windows_join(const Strings& arguments);
 std::string xml_escape(std::string_view text);
 
 // ` Did you mean "x"?`, or nothing when no candidate is close.

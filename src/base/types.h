@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace apexbuild {
@@ -17,6 +18,12 @@ namespace fs = std::filesystem;
 using Path = fs::path;
 using Strings = std::vector<std::string>;
 using StringMap = std::map<std::string, std::string>;
+
+#ifdef _WIN32
+constexpr bool kWindows = true;
+#else
+constexpr bool kWindows = false;
+#endif
 
 constexpr std::uint64_t kMiB = 1ULL << 20U;
 constexpr std::uint64_t kGiB = 1ULL << 30U;

@@ -31,7 +31,7 @@ std::string build_summary(const BuildResult& built, const Options& options, doub
               ? fmt::format("{} {}\n", paint(Colour::Green, "Installed in"), built.python.prefix)
               : fmt::format("{} {}\n", paint(Colour::Green, "Install:"),
                             pip_command(built.python, {"install", "--force-reinstall", "--no-deps",
-                                                       built.wheel.path}));
+                                                       built.wheel.path.string()}));
   return text;
 }
 

@@ -24,9 +24,9 @@ void add_packages(Bundle& bundle, Session& session) {
   log::info("Downloading " + join(requirements, " "));
   const TempFolder downloads(session.cache.root() / "runtime");
   const Provisioner provisioner{session.cache, session.network, options};
-  provisioner.pip_with_torch(pythons[0].command,
-                             {"download", "--only-binary=:all:", "--dest", downloads.path()},
-                             requirements);
+  provisioner.pip_with_torch(
+      pythons[0].command, {"download", "--only-binary=:all:", "--dest", downloads.path().string()},
+      requirements);
   bundle.packages = read_tree(downloads.path());
   bundle.python = series_of(pythons[0].version);
   bundle.torch = options.torch;

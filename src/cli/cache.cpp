@@ -58,7 +58,7 @@ std::uint64_t prune(const Cache& cache, const Invocation& invocation) {
     if (entry.used > cutoff && total - freed <= most && !invocation.all) break;
     // Out of its place first, so that an interrupted removal leaves nothing that looks whole.
     const TempFolder bin(cache.root() / "runtime");
-    fs::rename(entry.path, bin.path() / "entry");
+    move_path(entry.path, bin.path() / "entry");
     freed += entry.bytes;
   }
   return freed;

@@ -37,7 +37,8 @@ std::vector<Path> local_inputs(const Session& session) {
   const Options& options = session.options;
   Strings locations{options.source, options.patch_source, options.bundle, options.prebuilt,
                     session.recipe.source.url};
-  if (!options.recipe.empty()) locations.push_back(fs::absolute(options.recipe).parent_path());
+  if (!options.recipe.empty())
+    locations.push_back(fs::absolute(options.recipe).parent_path().string());
   for (const auto& set : session.recipe.patch_sets) locations.push_back(set.origin.url);
   append(locations, options.patches);
   std::vector<Path> inputs;
@@ -51,6 +52,9 @@ std::vector<Path> local_inputs(const Session& session) {
 }  // namespace
 
 void run_in_container(const Invocation& invocation, Report& report) {
+  if (kWindows)
+    throw Error(Exit::Environment,
+                {linux_route(Severity::Error, "apexbuild.exe cannot run in a Linux container.")});
   if (invocation.options.install) {
     fail(Exit::Usage, "bad-flag",
          "--install would install into the container, which is then removed.",

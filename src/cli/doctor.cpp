@@ -26,9 +26,9 @@ Groups describe_machine(const Survey& survey, const Session& session) {
   };
   Groups groups{
       {"Host",
-       {{"system",
-         fmt::format("{}, {}, glibc {}{}{}", host.distribution, host.architecture, host.glibc,
-                     host.wsl ? ", WSL" : "", host.container ? ", in a container" : "")},
+       {{"system", fmt::format("{}, {}{}{}{}", host.distribution, host.architecture,
+                               host.windows ? "" : ", glibc " + host.glibc, host.wsl ? ", WSL" : "",
+                               host.container ? ", in a container" : "")},
         {"free", fmt::format("{} cores, {} of memory, {} of disk", host.cores,
                              format_bytes(host.memory), format_bytes(host.free_disk))},
         {"proxy", session.network.proxy_origin.empty()
@@ -136,7 +136,13 @@ std::vector<Strings> other_targets(Session& session, const Survey& chosen, Json&
   std::vector<Strings> rows;
   for (const auto& target : kTargets) {
     session.recipe = builtin_recipe(target);
-    Findings findings = target == recipe.name ? chosen.findings : examine(session).findings;
+    Findings findings;
+    try {
+      findings = target == recipe.name ? chosen.findings : examine(session).findings;
+    } catch (const Error& error) {
+      if (error.exit != Exit::Environment) throw;
+      findings = error.findings;
+    }
     sort_by_importance(findings);
     fields["targets"][target] = !has_error(findings);
     rows.push_back({target, has_error(findings) ? paint(Colour::Red, "no: ") + findings[0].message

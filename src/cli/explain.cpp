@@ -13,7 +13,7 @@ void run_explain(const Invocation& invocation, Report& report) {
     report.text = describe_rules();
     return;
   }
-  std::ifstream file(invocation.operand, std::ios::binary);
+  std::ifstream file(Path(invocation.operand), std::ios::binary);
   if (invocation.operand != "-" && (!file || fs::is_directory(invocation.operand))) {
     fail(Exit::Usage, "file-missing",
          fmt::format(R"(Cannot read the log "{}".)", invocation.operand),

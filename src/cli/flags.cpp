@@ -39,6 +39,8 @@ void add_source_flags(CLI::App& command, Options& options) {
   repeatable("--ext", options.ext, "Further setup.py options, such as xentropy; or all")
       ->delimiter(',');
   repeatable("--only", options.only, "Compile only these modules")->delimiter(',');
+  command.add_option("--platform", options.platform,
+                     "The tag that the wheel must earn, such as manylinux_2_28_x86_64");
   command.add_option("--bundle", options.bundle, "Build from a file that `apexbuild bundle` made");
   command.add_option("--out", options.out, "Where the result goes; left out, dist");
   command.add_option("--proxy", options.proxy,
@@ -53,8 +55,6 @@ void add_build_flags(CLI::App& command, Options& options) {
   command.add_option(
       "--cuda-arch", options.cuda_arch,
       "Such as 8.0,9.0+PTX; left out, TORCH_CUDA_ARCH_LIST, the GPUs here, or torch's");
-  command.add_option("--platform", options.platform,
-                     "The tag that the wheel must earn, such as manylinux_2_28_x86_64");
   command
       .add_option("-j,--jobs", options.jobs,
                   "Left out, MAX_JOBS, or what fits the cores and memory")
@@ -206,7 +206,8 @@ CommandFunction parse_command_line(Invocation& invocation, Report& report) {
     return command->get_option_no_throw(name) != nullptr && command->count(name) > 0;
   };
   invocation.out_given = given("--out");
-  if (given("--trace") && options.trace.empty()) options.trace = Path(options.out) / "trace.json";
+  if (given("--trace") && options.trace.empty())
+    options.trace = (Path(options.out) / "trace.json").string();
   if (given("--container") && !options.container) options.container = "";
   if (options.target.empty() && options.recipe.empty() && options.bundle.empty()) {
     if (has(options.ext, "cuda_ext")) options.target = "cuda";

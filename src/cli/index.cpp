@@ -16,8 +16,7 @@ void run_index(const Invocation& invocation, Report& report) {
          "Give the address at which this folder will be served.");
   }
   const Path folder = fs::canonical(invocation.operand);
-  std::string url = invocation.url.empty() ? "file://" + replace_all(url_encode(folder), "%2F", "/")
-                                           : public_url(invocation.url);
+  std::string url = invocation.url.empty() ? file_url(folder) : public_url(invocation.url);
   if (!url.ends_with('/')) url += '/';
   if (invocation.url.empty() || !url.ends_with("/simple/")) url += "simple/";
 

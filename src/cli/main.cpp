@@ -43,5 +43,5 @@ Exit run_program(Strings arguments) {
 }  // namespace apexbuild
 
 int main(int argc, char** argv) {
-  return static_cast<int>(apexbuild::run_program({argv + 1, argv + argc}));
+  return static_cast<int>(apexbuild::run_program(apexbuild::own_arguments(argc, argv)));
 }

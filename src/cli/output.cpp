@@ -1,7 +1,5 @@
 #include "cli/output.h"
 
-#include <unistd.h>
-
 #include <iostream>
 
 #include "base/json.h"
@@ -9,6 +7,7 @@
 #include "base/redact.h"
 #include "base/text.h"
 #include "os/environment.h"
+#include "os/terminal.h"
 #include "pipeline/wheel_cache.h"
 
 namespace apexbuild {
@@ -17,11 +16,9 @@ namespace {
 constexpr std::size_t kBarWidth = 24;
 constexpr const char* kClearLine = "\r\x1b[K";
 
-bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && get_env("TERM") != "dumb"; }
-
 void show_progress(const log::Progress& progress) {
   const std::string counts = fmt::format("{}/{}", progress.done, progress.total);
-  if (!is_terminal(STDERR_FILENO)) {
+  if (!is_terminal(Stream::Errors)) {
     if (progress.done > 0) std::cerr << fmt::format("[{}] {}\n", counts, redact(progress.finished));
     return;
   }
@@ -42,15 +39,16 @@ void redact_strings(Json& value) {
 }  // namespace
 
 void start_console() {
+  prepare_streams();
   log::set_console({[](const std::string& line) {
-                      std::cerr << (is_terminal(STDERR_FILENO) ? kClearLine : "") + line + "\n";
+                      std::cerr << (is_terminal(Stream::Errors) ? kClearLine : "") + line + "\n";
                     },
                     show_progress});
 }
 
 std::string paint(Colour colour, const std::string& text) {
   static const bool coloured =
-      is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO) && get_env("NO_COLOR").empty();
+      is_terminal(Stream::Output) && is_terminal(Stream::Errors) && get_env("NO_COLOR").empty();
   return coloured ? fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text) : text;
 }
 
@@ -135,7 +133,7 @@ void print_report(Report& report, bool json) {
     std::cout << dump(fields);
     return;
   }
-  std::cerr << (is_terminal(STDERR_FILENO) ? kClearLine : "");
+  std::cerr << (is_terminal(Stream::Errors) ? kClearLine : "");
   std::cout << redact(report.text) << std::flush;
   for (const auto& finding : report.findings) {
     if (report.show_notes || finding.severity != Severity::Info)

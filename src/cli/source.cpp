@@ -21,9 +21,9 @@ void run_source(const Invocation& invocation, Report& report) {
     sync_tree(files, partial.path() / "tree");
     if (path_exists(folder)) {
       for (const auto& entry : list_folder(partial.path() / "tree"))
-        fs::rename(entry, folder / entry.filename());
+        move_path(entry, folder / entry.filename());
     } else {
-      fs::rename(partial.path() / "tree", folder);
+      move_path(partial.path() / "tree", folder);
     }
   } else if (!path_exists(folder / kSourceMarker) || read_tree(folder) != files) {
     fail(Exit::Usage, "folder-not-empty",

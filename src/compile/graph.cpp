@@ -23,7 +23,7 @@ class GraphBuilder {
               {"python", facts_.python.include_folder},
               {"nvidia", facts_.torch.pip_cuda_folders.empty()
                              ? ""
-                             : Path(facts_.torch.pip_cuda_folders[0]).parent_path()},
+                             : Path(facts_.torch.pip_cuda_folders[0]).parent_path().string()},
               {"cuda", facts_.cuda.toolkit.home},
               {"prefix", facts_.python.prefix},
               {"base", facts_.python.base_prefix}};
@@ -45,12 +45,15 @@ class GraphBuilder {
   Strings relocated(Strings command) {
     edit_folders(command, [&](const std::string&, const std::string& folder) -> std::string {
       if (is_inside(folder, tree_))
-        return Path(folder).lexically_normal().lexically_relative(tree_);
+        return Path(folder).lexically_normal().lexically_relative(tree_).string();
+      if (facts_.compiler.is_msvc()) return folder;  // On Windows a link needs a privilege.
       for (const auto& [name, root] : roots_) {
         // The compiler knows /usr/include by its name, and must keep it last on its path.
         if (root.empty() || root == "/usr" || !is_inside(folder, root)) continue;
         graph_.links[name] = root;
-        return (Path("../deps") / name / Path(folder).lexically_relative(root)).lexically_normal();
+        return (Path("../deps") / name / Path(folder).lexically_relative(root))
+            .lexically_normal()
+            .string();
       }
       return folder;
     });
@@ -85,14 +88,17 @@ class GraphBuilder {
     return "../lean/" + name;
   }
 
-  static Strings finished(Strings command, const std::string& source, const std::string& output) {
-    append(command, {"-MD", "-MF", output + ".d", "-c", source, "-o", output});
+  static Strings finished(Strings command, const std::string& source, const Step& step) {
+    append(command,
+           step.msvc ? Strings{"/showIncludes", "/c", source, "/Fo" + step.output}
+                     : Strings{"-MD", "-MF", step.output + ".d", "-c", source, "-o", step.output});
     return command;
   }
 
   void add_lean_command(Step& step, const Compile& compile, Strings command) {
     const SourceScan scanned = scan(compile);
-    const bool forces_include = has(command, "-include") || has(command, "--pre-include");
+    Strings unforced = command;
+    const bool forces_include = !take_flags(unforced, "^(-include|--pre-include|[-/]FI)").empty();
     const auto lean = forces_include ? std::nullopt : narrower_->narrow(scanned);
     if (!lean) return;
     // With no Python on its path, one object serves every Python version.
@@ -108,10 +114,11 @@ class GraphBuilder {
       header_users_[header_command(command)].emplace_back(graph_.steps.size(), uses);
     }
     command.push_back("-I" + uses);
-    step.lean_command = finished(command, compile.source, step.output);
+    step.lean_command = finished(command, compile.source, step);
     step.lean_failed =
-        inputs_.lean_failures / short_hash(scanned.text + facts_.torch.version +
-                                           facts_.compiler.identity + join(command, " "));
+        (inputs_.lean_failures / short_hash(scanned.text + facts_.torch.version +
+                                            facts_.compiler.identity + join(command, " ")))
+            .string();
   }
 
   // Without what differs between modules and that torch's headers do not look at.
@@ -132,12 +139,13 @@ class GraphBuilder {
         "/torch.h";
     append(command, {"-x", "c++-header"});
     // Many steps wait for it, so it starts before all others.
-    graph_.steps.push_back({.kind = Step::Kind::Header,
-                            .label = "precompiled header",
-                            .output = header + ".gch",
-                            .inputs = {header},
-                            .lean_command = finished(command, header, header + ".gch"),
-                            .estimate = 1e6});
+    Step first{.kind = Step::Kind::Header,
+               .label = "precompiled header",
+               .output = header + ".gch",
+               .inputs = {header},
+               .estimate = 1e6};
+    first.lean_command = finished(command, header, first);
+    graph_.steps.push_back(std::move(first));
     for (const auto& [index, uses] : users) {
       Step& step = graph_.steps[index];
       step.inputs.push_back(header + ".gch");
@@ -146,27 +154,31 @@ class GraphBuilder {
   }
 
   void add_module(const Module& module) {
+    const bool msvc = facts_.compiler.is_msvc();
     Step link{.kind = Step::Kind::Link,
               .label = module.file,
               .module = module.name,
               .output = "../lib/" + module.file,
-              .full_command = module.link};
+              .full_command = module.link,
+              .msvc = msvc};
     for (const auto& compile : module.compiles) {
       const std::string name = Regex(R"(\.\.|[^\w./-])").replace_all(compile.source, "_");
       const bool cuda = compile.language == Language::Cuda;
       Step step{.kind = cuda ? Step::Kind::Cuda : Step::Kind::Cxx,
                 .label = compile.source,
                 .module = module.name,
-                .output = fmt::format("../obj/{}/{}{}.o", module.name, Path(name).relative_path(),
-                                      name == compile.source ? "" : short_hash(compile.source)),
-                .inputs = {compile.source}};
+                .output = fmt::format("../obj/{}/{}{}.{}", module.name, Path(name).relative_path(),
+                                      name == compile.source ? "" : short_hash(compile.source),
+                                      msvc ? "obj" : "o"),
+                .inputs = {compile.source},
+                .msvc = msvc && !cuda};
       Strings command = compile.command;
       const auto slow = std::ranges::find(inputs_.slow_files, compile.source);
       // Only ptxas is split: nvcc's own --split-compile changes the GPU code. The count is fixed
       // because it is written into the object.
       if (cuda && slow != inputs_.slow_files.end() && facts_.cuda.toolkit.has_split_compile)
         command.emplace_back("-Xptxas=--split-compile=8");
-      step.full_command = finished(relocated(command), compile.source, step.output);
+      step.full_command = finished(relocated(command), compile.source, step);
       if (narrower_ && compile.language != Language::C) add_lean_command(step, compile, command);
       const double guess =
           (cuda ? 15 : 7) + 8 * static_cast<double>(inputs_.slow_files.end() - slow);
@@ -176,7 +188,9 @@ class GraphBuilder {
       graph_.steps.push_back(std::move(step));
     }
     link.full_command = relocated(link.full_command);
-    append(link.full_command, {"-o", link.output});
+    append(link.full_command,
+           msvc ? Strings{"/OUT:" + link.output, fmt::format("/IMPLIB:../obj/{}.lib", module.name)}
+                : Strings{"-o", link.output});
     link.estimate = 0.5;
     graph_.steps.push_back(std::move(link));
   }

@@ -1,16 +1,12 @@
 #include "compile/history.h"
 
 #include "base/json.h"
-#include "os/files.h"
+#include "os/state.h"
 
 namespace apexbuild {
 
 History::History(Path file) : file_(std::move(file)) {
-  try {
-    read_state(file_).get_to(costs_);
-  } catch (const Json::exception&) {
-    costs_.clear();  // None yet, or damaged. It is only a hint.
-  }
+  if (const Json costs = read_state(file_); costs.is_object()) costs.get_to(costs_);
 }
 
 std::optional<double> History::seconds(const Step& step) const {
@@ -29,7 +25,7 @@ void History::add(const Step& step, const StepResult& result) {
   if (result.ok && !result.cached) costs_[step.label] = {result.seconds, result.peak_memory};
 }
 
-void History::save() const { write_file(file_, dump(costs_)); }
+void History::save() const { write_state(file_, costs_); }
 
 int fit_jobs(std::vector<std::uint64_t> step_memory, int cores, std::uint64_t memory) {
   std::ranges::sort(step_memory, std::greater());

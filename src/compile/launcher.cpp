@@ -11,7 +11,6 @@ namespace {
 Environment ccache_environment(const Options& options, const Facts& facts, const Cache& cache,
                                const std::string& salt) {
   Environment environment{
-
       {"CCACHE_NOHASHDIR", "1"},
       // nvcc's own file says nothing of its host compiler, and a date differs on every machine.
       {"CCACHE_COMPILERCHECK", "string:" + salt},
@@ -24,11 +23,11 @@ Environment ccache_environment(const Options& options, const Facts& facts, const
   // ccache expands a $ in its settings, so its folder is given from the tree, at work/NAME/src.
   if (get_env("CCACHE_DIR").empty()) {
     environment["CCACHE_DIR"] =
-        "../../.." / cache.entry("ccache", "objects").lexically_relative(cache.root());
+        ("../../.." / cache.entry("ccache", "objects").lexically_relative(cache.root())).string();
   }
   // With the base folder, a managed toolchain's headers have the same names in any cache.
   if (cache.root().string().find_first_of("$:") == std::string::npos)
-    environment["CCACHE_BASEDIR"] = cache.root();
+    environment["CCACHE_BASEDIR"] = cache.root().string();
   const char* storage = Version(facts.ccache.version) < Version("4.7") ? "CCACHE_SECONDARY_STORAGE"
                                                                        : "CCACHE_REMOTE_STORAGE";
   if (!options.remote_cache.empty()) {
@@ -54,6 +53,10 @@ Environment add_launchers(Graph& graph, const Options& options, const Facts& fac
   }
   const bool launcher_caches = launcher && contains(launcher->filename().string(), "ccache");
   const bool ccache = !facts.ccache.path.empty() && !options.no_ccache && !launcher_caches;
+  if (kWindows && !options.remote_cache.empty())
+    fail(Exit::Usage, "bad-flag",
+         "--remote-cache needs ccache, which apexbuild does not use on Windows.",
+         "Use --launcher=sccache.");
   if (!options.remote_cache.empty() &&
       (!ccache || Version(facts.ccache.version) < Version("4.4"))) {
     fail(Exit::Environment, "ccache-missing",

@@ -10,6 +10,7 @@
 #include "diagnose/explain.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/state.h"
 
 namespace apexbuild {
 namespace {
@@ -21,7 +22,7 @@ std::string ninja_path(const std::string& path) {
 void write_headers(const Tree& headers, const Path& folder) {
   // Folders are named by content, and a precompiled header inside one must outlive this.
   for (const auto& old : list_folder(folder)) {
-    if (subtree(headers, old.filename()).empty()) fs::remove_all(old);
+    if (subtree(headers, old.filename().string()).empty()) remove_tree(old);
   }
   for (const auto& [name, file] : headers) write_if_changed(folder / name, file.content);
 }
@@ -29,15 +30,20 @@ void write_headers(const Tree& headers, const Path& folder) {
 void write_graph(const CompileRequest& request) {
   const Path& root = request.workspace.root;
   write_headers(request.graph.headers, root / "lean");
-  replace_symlink(root / "deps/apexbuild", own_executable());
+  // On Windows Ninja starts the program itself, and elsewhere through a shell.
+  if (!kWindows) replace_symlink(root / "deps/apexbuild", own_executable());
+  const std::string self = kWindows
+                               ? replace_all(windows_join({own_executable().string()}), "$", "$$")
+                               : "../deps/apexbuild";
   for (const auto& [name, target] : request.graph.links)
     replace_symlink(root / "deps" / name, target);
-  fs::remove_all(root / "steps");
-  std::string text =
+  remove_tree(root / "steps");
+  std::string text = fmt::format(
       "builddir = ..\n"
-      "rule link\n  command = ../deps/apexbuild run-step $step\n  description = $index\n"
-      "rule compile\n  command = ../deps/apexbuild run-step $step\n  description = $index\n"
-      "  depfile = $out.d\n  deps = gcc\n";
+      "rule link\n  command = {0} run-step $step\n  description = $index\n"
+      "rule compile\n  command = {0} run-step $step\n  description = $index\n"
+      "  depfile = $out.d\n  deps = gcc\n",
+      self);
   for (const auto& step : request.graph.steps) {
     // Ninja sees only this name, so it must change whenever the output would.
     const std::string file =
@@ -78,7 +84,7 @@ std::vector<const Step*> dirty_steps(const CompileRequest& request) {
 
 StringMap dependency_stamps(const CompileRequest& request) {
   const Strings names =
-      Regex(R"((?m)^    (/.*|\.\./.*))").capture_all(run_ninja(request, {"-t", "deps"}).output);
+      Regex(R"((?m)^    ([^\r\n]+))").capture_all(run_ninja(request, {"-t", "deps"}).output);
   const Path& root = request.workspace.root;
   StringMap stamps;
   for (const auto& name : std::set<std::string>(names.begin(), names.end())) {
@@ -88,7 +94,7 @@ StringMap dependency_stamps(const CompileRequest& request) {
     const bool known = !linked.empty() && request.graph.links.contains(linked[1]);
     const Path path = known ? Path(request.graph.links.at(linked[1])) / linked[2]
                             : (request.workspace.tree() / name).lexically_normal();
-    if (!is_inside(path, root)) stamps[path] = file_stamp(path);
+    if (!is_inside(path, root)) stamps[path.string()] = file_stamp(path);
   }
   return stamps;
 }
@@ -145,9 +151,15 @@ class ProgressMeter {
 std::vector<const Step*> prepare_graph(const CompileRequest& request) {
   write_graph(request);
   // Ninja misses a header that was replaced by an older one, as a downgrade does.
-  const Json stamps = read_state(request.workspace.root / "stamps.json");
-  if (!stamps.is_object() || first_changed(stamps))
-    fs::remove(request.workspace.root / ".ninja_log");
+  const Path& root = request.workspace.root;
+  const Json stamps = read_state(root / "stamps.json");
+  if (!stamps.is_object() || first_changed(stamps)) {
+    for (const char* log : {".ninja_log", ".ninja_deps"}) remove_tree(root / log);
+  }
+  for (const auto& step : request.graph.steps) {
+    if (!output_is_intact(request.workspace.tree(), step))
+      remove_tree(request.workspace.tree() / step.output);
+  }
   return dirty_steps(request);
 }
 
@@ -155,7 +167,7 @@ CompileReport run_graph(const CompileRequest& request, History& history, Timelin
   CompileReport report;
   std::vector<const Step*> dirty = prepare_graph(request);
   const Path stamps_file = request.workspace.root / "stamps.json";
-  if (!path_exists(request.workspace.root / ".ninja_log")) write_file(stamps_file, "{}");
+  if (!path_exists(request.workspace.root / ".ninja_log")) write_state(stamps_file, Json::object());
   for (int jobs = request.jobs; !dirty.empty(); jobs /= 2) {
     log::info(fmt::format("Compiling: {} steps, {} at a time", dirty.size(), jobs));
     ProgressMeter meter(dirty, jobs);
@@ -178,7 +190,7 @@ CompileReport run_graph(const CompileRequest& request, History& history, Timelin
         request, {"-j", std::to_string(jobs), "-k", request.optional_modules.empty() ? "1" : "0"},
         on_step);
     history.save();
-    write_file(stamps_file, dump(dependency_stamps(request)));
+    write_state(stamps_file, dependency_stamps(request));
     if (outcome.ok()) break;
     if (failures.empty()) {
       fail_with_log(Exit::Build,

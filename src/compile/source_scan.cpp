@@ -7,19 +7,24 @@ namespace apexbuild {
 namespace {
 
 void scan_file(const Path& file, const std::vector<Path>& own_folders, std::set<Path>& seen,
-               SourceScan& scan) {
+               SourceScan& scan, int depth = 0) {
+  constexpr int kDeepestInclude = 200;  // gcc's own limit.
+  scan.computed_include |= depth > kDeepestInclude;
+  if (depth > kDeepestInclude) return;
   if (!seen.insert(fs::weakly_canonical(file)).second) return;
   const std::string text = without_comments(read_file_or_empty(file));
   scan.text += text + "\n";
   std::vector<Path> folders{file.parent_path()};
   append(folders, own_folders);
   for (const auto& name : includes_in(text)) {
-    const auto folder =
-        std::ranges::find_if(folders, [&](auto& each) { return fs::is_regular_file(each / name); });
+    const auto folder = std::ranges::find_if(folders, [&](auto& each) {
+      std::error_code unusable;
+      return fs::is_regular_file(each / name, unusable);
+    });
     if (folder == folders.end()) {
       scan.foreign_includes.insert(name);
     } else {
-      scan_file(*folder / name, own_folders, seen, scan);
+      scan_file(*folder / name, own_folders, seen, scan, depth + 1);
     }
   }
 }
@@ -51,7 +56,7 @@ SourceScan scan_source(const Path& file, const std::vector<Path>& own_folders) {
   std::set<Path> seen;
   scan_file(file, own_folders, seen, scan);
   scan.words = words_in(scan.text);
-  scan.computed_include = computed.found_in(scan.text);
+  scan.computed_include |= computed.found_in(scan.text);
   scan.starts_with_torch = torch_first.found_in(scan.text);
   return scan;
 }

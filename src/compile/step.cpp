@@ -1,38 +1,40 @@
 #include "compile/step.h"
 
-#include <csignal>
-
 #include "base/json.h"
 #include "base/text.h"
 #include "base/timeline.h"
+#include "compile/msvc_tools.h"
 #include "diagnose/explain.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/state.h"
 #include "os/system.h"
 
 namespace apexbuild {
 
-APEXBUILD_JSON(Step, kind, output, full_command, lean_command, lean_failed, launcher, speed_flags,
-               yields)
+APEXBUILD_JSON(Step, kind, output, full_command, msvc, lean_command, lean_failed, launcher,
+               speed_flags, yields)
 APEXBUILD_JSON(StepResult, ok, lean, cached, out_of_memory, start, seconds, peak_memory, output)
 
 namespace {
 
 void attempt(const Step& step, const Strings& command, StepResult& result) {
   const Path statistics = step.output + ".stats";
-  fs::remove(statistics);
+  remove_tree(statistics);
   Strings argv = step.launcher;
-  append(argv, command);
+  append(argv, step.msvc ? with_response_file(command, step.output + ".rsp") : command);
   append(argv, step.speed_flags);
-  const Outcome outcome = run({.argv = argv, .environment = {{"CCACHE_STATSLOG", statistics}}});
+  Outcome outcome = run({.argv = argv, .environment = {{"CCACHE_STATSLOG", statistics.string()}}});
+  if (step.msvc && step.kind != Step::Kind::Link)
+    write_file(step.output + ".d", take_depfile(outcome.output, step.output));
   result.ok = outcome.ok();
   result.cached = contains(read_file_or_empty(statistics), "_cache_hit");
   result.peak_memory = outcome.peak_memory;
   result.output = outcome.output;
   if (result.ok) return;
-  const bool killed = outcome.end == Outcome::End::Signalled && outcome.code == SIGKILL;
+
   result.out_of_memory =
-      killed || has_finding(explain_text(outcome.output).causes, "out-of-memory");
+      outcome.killed() || has_finding(explain_text(outcome.output).causes, "out-of-memory");
   result.output += fmt::format("{} {}\n", command[0], outcome.describe());
 }
 
@@ -55,18 +57,25 @@ bool run_step(const Path& file) {
       result.ok = true;
     } else {
       attempt(step, step.full_command, result);
-      if (result.ok && try_lean) write_file(step.lean_failed, lean_output);
+      // A full disk says nothing about the headers.
+      if (result.ok && try_lean && !has_finding(explain_text(lean_output).causes, "disk-full"))
+        write_file(step.lean_failed, lean_output);
     }
   }
   result.seconds = now_seconds() - result.start;
-  write_file(step.output + ".result", dump(result));
+  if (result.ok) write_file(step.output + ".stamp", file_stamp(step.output));
+  write_state(step.output + ".result", result);
   return result.ok;
+}
+
+bool output_is_intact(const Path& tree, const Step& step) {
+  return read_file_or_empty(tree / (step.output + ".stamp")) == file_stamp(tree / step.output);
 }
 
 std::optional<StepResult> take_step_result(const Path& tree, const Step& step) {
   const Path file = tree / (step.output + ".result");
   const Json result = read_state(file);
-  fs::remove(file);
+  remove_tree(file);
   return result.is_object() ? std::optional(result.get<StepResult>()) : std::nullopt;
 }
 

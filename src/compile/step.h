@@ -15,6 +15,7 @@ struct Step {
   std::string output;  // Paths are from the tree's root.
   Strings inputs;
   Strings full_command;
+  bool msvc = false;        // It runs cl or link.
   Strings lean_command;     // Tried first, if there is one.
   std::string lean_failed;  // This file exists once the lean command is known not to compile.
   Strings launcher;         // Neither this nor `speed_flags` changes the output.
@@ -37,6 +38,8 @@ struct StepResult {
 void write_step(const Path& file, const Step& step);
 // Runs the step in `file`, and leaves its result beside its output.
 bool run_step(const Path& file);
+// Whether its output is still what it wrote. Ninja would trust any file that is new enough.
+bool output_is_intact(const Path& tree, const Step& step);
 std::optional<StepResult> take_step_result(const Path& tree, const Step& step);
 
 }  // namespace apexbuild

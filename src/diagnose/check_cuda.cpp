@@ -13,14 +13,17 @@ std::string install_toolkit(const HostFacts& host, const std::string& version) {
   const std::string package = "cuda-toolkit-" + replace_all(version, ".", "-");
   std::string conda = "conda install -c conda-forge cuda-toolkit=" + version;
   if (host.package_manager.empty()) return conda;
+  if (host.windows)
+    return fmt::format("winget install Nvidia.CUDA --version {}, or: {}", version, conda);
   return fmt::format("{} (from NVIDIA's repository), or: {}",
                      install_command(host, {package, package, ""}), conda);
 }
 
 void check_cuda_home(const CudaFacts& cuda, Findings& findings) {
   const std::string& chosen = cuda.toolkit.home;
-  const std::string fix =
-      chosen.empty() ? "unset CUDA_HOME" : "export CUDA_HOME=" + shell_quote(chosen);
+  const std::string fix = kWindows         ? fmt::format(R"(set "CUDA_HOME={}")", chosen)
+                          : chosen.empty() ? "unset CUDA_HOME"
+                                           : "export CUDA_HOME=" + shell_quote(chosen);
   if (cuda.home_malformed) {
     findings.push_back(
         {"cuda-home-malformed", Severity::Warning,
@@ -49,7 +52,9 @@ void check_host_compiler(const Facts& facts, Findings& findings) {
                                                     fmt::format("gxx={}", major)}),
                        major);
   };
-  if (too_new_for(compiler, toolkit)) {
+  if (compiler.is_msvc() && too_new_for(compiler, toolkit)) {
+    findings.push_back(msvc_too_new(compiler, toolkit));
+  } else if (too_new_for(compiler, toolkit)) {
     findings.push_back(
         {"gcc-too-new", Severity::Error,
          fmt::format("CUDA {} refuses {} {}; it takes gcc up to {}.", toolkit.version,
@@ -105,8 +110,9 @@ void check_driver(const Facts& facts, Findings& findings) {
     findings.push_back(
         {"cuda-driver-too-old", Severity::Warning,
          fmt::format("CUDA {} needs driver {} or later to run.", facts.torch.cuda, oldest->second),
-         facts.host.wsl ? "Update the NVIDIA driver in Windows."
-                        : install_command(facts.host, {package, package, "pytorch-gpu"}),
+         facts.host.wsl || facts.host.windows
+             ? "Update the NVIDIA driver in Windows."
+             : install_command(facts.host, {package, package, "pytorch-gpu"}),
          "Driver " + facts.cuda.gpus[0].driver});
   }
 }
@@ -129,10 +135,15 @@ Findings check_cuda(const Facts& facts, const GpuArchs& archs) {
   const TorchFacts& torch = facts.torch;
   Findings findings;
   if (!torch.version.empty() && torch.cuda.empty()) {
+    Strings reinstall{"install", "--force-reinstall", "torch"};
+    // For Windows, PyPI has only the CPU build.
+    if (facts.host.windows)
+      append(reinstall,
+             {"--index-url", "https://download.pytorch.org/whl/" +
+                                 cuda_label(toolkit.home.empty() ? "12.6" : toolkit.version)});
     findings.push_back({"torch-cpu-only", Severity::Error,
                         "This torch was built without CUDA, so no CUDA module can link to it.",
-                        pip_command(facts.python, {"install", "--force-reinstall", "torch"}) +
-                            ", or pass --target=cpu.",
+                        pip_command(facts.python, reinstall) + ", or pass --target=cpu.",
                         "torch " + torch.version});
   }
   check_cuda_home(facts.cuda, findings);
@@ -143,7 +154,8 @@ Findings check_cuda(const Facts& facts, const GpuArchs& archs) {
         {"nvcc-not-found", Severity::Error,
          "There is no CUDA toolkit. The driver and torch's own CUDA libraries have no compiler.",
          install_toolkit(facts.host, wanted),
-         "No bin/nvcc in CUDA_HOME, on PATH or under /usr/local/cuda*"});
+         facts.host.windows ? "No nvcc.exe in CUDA_PATH, on PATH or under Program Files"
+                            : "No bin/nvcc in CUDA_HOME, on PATH or under /usr/local/cuda*"});
     return findings;
   }
   if (!torch.cuda.empty() && Version(toolkit.version) != Version(torch.cuda)) {

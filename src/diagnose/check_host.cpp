@@ -26,12 +26,21 @@ Findings check_host(const Facts& facts) {
                                     format_bytes(host.free_disk)),
                         "apexbuild cache --prune, or pass --cache-dir on a larger disk."});
   }
-  if (facts.ninja.path.empty() || Version(facts.ninja.version) < Version("1.8")) {
-    findings.push_back(
-        {"ninja-missing", Severity::Error, "There is no Ninja 1.8 or later to run the compilers.",
-         install_command(host, {"ninja-build", "ninja-build", "ninja"}), facts.ninja.path});
+  if (host.short_paths) {
+    findings.push_back({"path-too-long", Severity::Warning,
+                        "Windows limits paths to 260 characters, and torch's headers would pass "
+                        "that in this cache.",
+                        R"(Pass a short folder, such as --cache-dir=C:\ab)",
+                        "LongPathsEnabled is off"});
   }
-  if (facts.ccache.path.empty()) {
+  if (Version(facts.ninja.version) < Version(kOldestNinja)) {
+    findings.push_back(
+        {"ninja-missing", Severity::Error,
+         fmt::format("There is no Ninja {} or later to run the compilers.", kOldestNinja),
+         install_command(host, {"ninja-build", "ninja-build", "ninja", "Ninja-build.Ninja"}),
+         facts.ninja.path});
+  }
+  if (facts.ccache.path.empty() && !host.windows) {
     findings.push_back(
         {"ccache-missing", Severity::Info,
          "There is no ccache, so objects are not shared between Pythons or machines.",
@@ -42,7 +51,12 @@ Findings check_host(const Facts& facts) {
 
 Findings check_compiler(const Facts& facts) {
   const CompilerFacts& compiler = facts.compiler;
-  const std::string install = install_command(facts.host, {"g++", "gcc-c++", "gxx"});
+  if (facts.host.windows) {
+    if (Findings findings = check_msvc(facts); !findings.empty()) return findings;
+  }
+  const std::string install = facts.host.windows
+                                  ? "Choose Repair in the Visual Studio Installer."
+                                  : install_command(facts.host, {"g++", "gcc-c++", "gxx"});
   if (compiler.cxx.empty()) {
     if (get_env("CXX").empty())
       return {

@@ -79,8 +79,9 @@ Findings check_installed_apex(const PythonFacts& python, const Path& working_fol
     findings.push_back(
         {"apex-shadowed", Severity::Warning,
          "In this folder, `import apex` finds the folder named apex and not an installed package.",
-         "Run Python from elsewhere, or: " + shell_join({"mv", local, local.string() + "-src"}),
-         local});
+         "Run Python from elsewhere, or: " +
+             shell_join({kWindows ? "move" : "mv", local.string(), local.string() + "-src"}),
+         local.string()});
   }
   return findings;
 }

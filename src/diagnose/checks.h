@@ -8,11 +8,18 @@
 
 namespace apexbuild {
 
+// On Windows, Ninja reads names as UTF-8 from 1.11.
+constexpr const char* kOldestNinja = kWindows ? "1.11" : "1.8";
+
 Findings check_host(const Facts& facts);
 Findings check_python(const Facts& facts);
 // About the apex that `python` has now, and a folder in `working_folder` that would hide it.
 Findings check_installed_apex(const PythonFacts& python, const Path& working_folder);
 Findings check_compiler(const Facts& facts);
+Findings check_msvc(const Facts& facts);
+Finding msvc_too_new(const CompilerFacts& compiler, const CudaToolkit& toolkit);
+// For a build that cannot work on Windows itself.
+Finding linux_route(Severity severity, const std::string& reason);
 Findings check_cuda(const Facts& facts, const GpuArchs& archs);
 Findings check_gpus(const GpuArchs& archs, const std::vector<Gpu>& gpus);
 // Never errors: these matter for running the wheel, not for building it.

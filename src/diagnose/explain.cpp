@@ -185,7 +185,7 @@ void fail_with_log(Exit exit, Finding fallback, const std::string& output) {
       explanation.first_error.empty() ? last_lines(output, 8) : explanation.first_error;
   if (!frame.empty())
     fallback.evidence =
-        replace_all(Path(frame).filename(), "\", line ", ":") + ": " + fallback.evidence;
+        replace_all(Path(frame).filename().string(), "\", line ", ":") + ": " + fallback.evidence;
   explanation.causes.push_back(std::move(fallback));
   sort_by_importance(explanation.causes);
   throw Error(exit, explanation.causes);

@@ -1,10 +1,9 @@
 #include "diagnose/log_reader.h"
 
-#include <iconv.h>
-
 #include <istream>
 
 #include "base/regex.h"
+#include "os/encoding.h"
 
 namespace apexbuild {
 namespace {
@@ -13,35 +12,19 @@ constexpr std::size_t kBlock = 1U << 20U;
 constexpr std::size_t kLongestLine = 1U << 14U;
 constexpr std::size_t kOverlap = 512;
 
-// nullopt if `bytes` are not in that encoding.
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8//IGNORE", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  text.resize(text.size() - out_left);
-  return text;
-}
-
 }  // namespace
 
 void read_log_lines(std::istream& stream,
                     const std::function<void(std::string_view, std::size_t)>& on_line) {
   std::string pending;
-  const char* encoding = nullptr;
+  Encoding encoding = Encoding::Utf8;
   std::size_t number = 1;
   for (bool first = true; stream; first = false) {
     std::string block(kBlock, '\0');
     block.resize(stream.read(block.data(), kBlock).gcount());
-    // UCS-2 is inside glibc, where UTF-16 is a module that the static binary may not find.
-    if (first && block.starts_with("\xFF\xFE")) encoding = "UCS-2LE";
-    if (first && block.starts_with("\xFE\xFF")) encoding = "UCS-2BE";
-    pending += encoding != nullptr ? to_utf8(block, encoding).value_or("") : block;
+    if (first && block.starts_with("\xFF\xFE")) encoding = Encoding::Utf16Little;
+    if (first && block.starts_with("\xFE\xFF")) encoding = Encoding::Utf16Big;
+    pending += encoding == Encoding::Utf8 ? block : to_utf8(block, encoding);
 
     std::string_view rest = pending;
     while (!rest.empty()) {
@@ -69,7 +52,7 @@ std::string plain_line(std::string_view line) {
   std::string text = colour.replace_all(std::string(line), "");
   const bool ascii =
       std::ranges::all_of(text, [](char each) { return static_cast<unsigned char>(each) < 0x80; });
-  return ascii || to_utf8(text, "UTF-8") == text ? text : to_utf8(text, "GB18030").value_or(text);
+  return ascii || to_utf8(text, Encoding::Utf8) == text ? text : to_utf8(text, Encoding::Gb18030);
 }
 
 }  // namespace apexbuild

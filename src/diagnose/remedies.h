@@ -8,6 +8,7 @@ struct PackageNames {
   std::string apt;
   std::string rpm;
   std::string conda;
+  std::string winget;
 };
 
 // The command that installs a package on this system.

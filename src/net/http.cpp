@@ -16,8 +16,6 @@
 namespace apexbuild {
 namespace {
 
-constexpr std::size_t kMostDownload = 4 * kGiB;
-
 long stall_seconds() {
   const std::string digits =
       Regex(R"(^([1-9]\d{0,4})$)").capture(get_env("APEXBUILD_NETWORK_TIMEOUT"));
@@ -38,7 +36,15 @@ struct Transfer {
   long proxy_status = 0;
   std::array<char, CURL_ERROR_SIZE> detail{};
   HttpResponse response;
+  std::uint64_t most_bytes = 0;
 };
+
+// An exception must not cross libcurl's frames.
+std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t count, Transfer* transfer) try {
+  return transfer->response.body.append(bytes, count).size() > transfer->most_bytes ? 0 : count;
+} catch (const std::bad_alloc&) {
+  return 0;
+}
 
 Transfer perform(const Network& network, const HttpRequest& request) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(),
@@ -46,7 +52,7 @@ Transfer perform(const Network& network, const HttpRequest& request) {
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(nullptr, curl_slist_free_all);
   for (const auto& header : request.headers)
     headers.reset(curl_slist_append(headers.release(), header.c_str()));
-  Transfer transfer;
+  Transfer transfer{.most_bytes = request.most_bytes};
   const auto set = [&](CURLoption option, auto value) {
     curl_easy_setopt(curl.get(), option, value);
   };
@@ -55,13 +61,17 @@ Transfer perform(const Network& network, const HttpRequest& request) {
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_FOLLOWLOCATION, 1L);
   set(CURLOPT_MAXREDIRS, 10L);
+  set(CURLOPT_PROTOCOLS_STR, "http,https");
+  // On Windows, a certificate from a company's TLS inspection has no revocation list to ask.
+  set(CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_REVOKE_BEST_EFFORT));
   set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
   set(CURLOPT_NOSIGNAL, 1L);
   // Both are set even when empty, or libcurl would read the environment by rules of its own.
   set(CURLOPT_PROXY, network.proxy_for(request.url).c_str());
   set(CURLOPT_NOPROXY, "");
   set(CURLOPT_PROXYAUTH, CURLAUTH_ANY);
-  const std::string bundle = network.ca_bundle.empty() ? system_ca_bundle() : network.ca_bundle;
+  const std::string bundle =
+      network.ca_bundle.empty() && !kWindows ? system_ca_bundle() : network.ca_bundle;
   if (!bundle.empty()) {
     set(CURLOPT_CAINFO, bundle.c_str());
     set(CURLOPT_PROXY_CAINFO, bundle.c_str());
@@ -74,11 +84,9 @@ Transfer perform(const Network& network, const HttpRequest& request) {
     set(CURLOPT_POSTFIELDS, request.body->data());
   }
   set(CURLOPT_ERRORBUFFER, transfer.detail.data());
-  set(CURLOPT_WRITEDATA, &transfer.response.body);
-  set(
-      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t count, std::string* body) {
-        return body->append(bytes, count).size() > kMostDownload ? 0 : count;
-      });
+  set(CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(request.most_bytes));
+  set(CURLOPT_WRITEDATA, &transfer);
+  set(CURLOPT_WRITEFUNCTION, receive);
   set(CURLOPT_NOPROGRESS, 0L);
   set(
       CURLOPT_XFERINFOFUNCTION, +[](void*, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
@@ -122,6 +130,12 @@ std::optional<Finding> failure_of(const Transfer& transfer, const Network& netwo
                      fmt::format("{} answered with HTTP {}.", url_host(url), status),
                      status >= 500 ? "The server or the proxy is failing. Try again later."
                                    : "Check the address. Credentials go in it or in ~/.netrc.");
+    case CURLE_FILESIZE_EXCEEDED:
+    case CURLE_WRITE_ERROR:
+      return finding("input-too-large",
+                     fmt::format("{} sends more than {} MiB, or than memory holds.", url_host(url),
+                                 transfer.most_bytes / kMiB),
+                     "Check the address.");
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_RESOLVE_PROXY:
       return finding("network-dns", peer + " has no DNS entry that this machine can find.", route);

@@ -10,6 +10,7 @@ struct HttpRequest {
   std::optional<std::string> body;  // With one, it is a POST.
   Strings headers;
   int attempts = 3;
+  std::uint64_t most_bytes = 4 * kGiB;
 };
 
 struct HttpResponse {

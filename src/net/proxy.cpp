@@ -1,6 +1,10 @@
 #include "net/proxy.h"
 
+#ifdef _WIN32
+#include <ws2tcpip.h>
+#else
 #include <arpa/inet.h>
+#endif
 
 #include <array>
 
@@ -57,6 +61,29 @@ std::string usable_proxy(const std::string& value, const std::string& origin) {
   return fmt::format("{}://{}:{}@{}", scheme, url_encode(url_decode(parts[2])), password, parts[4]);
 }
 
+// Either one address for all, or a list such as "http=a:1;https=b:2".
+std::string system_proxy_for(const std::string& setting, const std::string& scheme) {
+  return contains(setting, "=") ? Regex("(?:^|;) *" + scheme + "=([^;]*)").capture(setting)
+                                : setting;
+}
+
+// From Windows' "*.example.org;10.1.*;<local>" to no_proxy's ".example.org,10.1.0.0/16,localhost".
+std::string as_no_proxy(const std::string& exceptions) {
+  static const Regex range(R"(^(\d+(?:\.\d+){0,2})(?:\.\*)+$)");
+  Strings entries{"localhost", "127.0.0.0/8"};
+  for (const auto& entry : split(exceptions, "; ")) {
+    Strings numbers = split(range.capture(entry), ".");
+    const std::size_t bits = numbers.size() * 8;
+    numbers.resize(4, "0");
+    if (bits > 0) {
+      entries.push_back(fmt::format("{}/{}", join(numbers, "."), bits));
+    } else if (entry != "<local>") {
+      entries.push_back(replace_all(entry, "*", ""));
+    }
+  }
+  return join(entries, ",");
+}
+
 }  // namespace
 
 bool bypasses_proxy(const std::string& host, const std::string& no_proxy) {
@@ -99,6 +126,8 @@ Network decide_network(const NetworkSettings& settings) {
   values["--ca-bundle"] = settings.ca_bundle_flag;
   values["git's http.proxy"] = settings.git_proxy;
   values["git's http.sslCAInfo"] = settings.git_ca_bundle;
+  values["Windows' HTTP proxy"] = system_proxy_for(settings.system_proxy, "http");
+  values["Windows' HTTPS proxy"] = system_proxy_for(settings.system_proxy, "https");
   const auto first_set = [&](const Strings& names) {
     const auto name =
         std::ranges::find_if(names, [&](auto& each) { return !values[each].empty(); });
@@ -106,20 +135,22 @@ Network decide_network(const NetworkSettings& settings) {
   };
 
   Network network{.offline = settings.offline};
-  const std::string http = first_set(
-      {"--proxy", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY", "git's http.proxy"});
-  const std::string https = first_set(
-      {"--proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "git's http.proxy"});
+  const std::string http = first_set({"--proxy", "http_proxy", "HTTP_PROXY", "all_proxy",
+                                      "ALL_PROXY", "git's http.proxy", "Windows' HTTP proxy"});
+  const std::string https = first_set({"--proxy", "https_proxy", "HTTPS_PROXY", "all_proxy",
+                                       "ALL_PROXY", "git's http.proxy", "Windows' HTTPS proxy"});
+  if (https.starts_with("Windows"))
+    values["Windows' exceptions"] = as_no_proxy(settings.system_exceptions);
   network.http_proxy = usable_proxy(trim(values[http]), http);
   network.https_proxy = usable_proxy(trim(values[https]), https);
   network.proxy_origin = https.empty() ? http : https;
-  network.no_proxy = values[first_set({"no_proxy", "NO_PROXY"})];
+  network.no_proxy = values[first_set({"no_proxy", "NO_PROXY", "Windows' exceptions"})];
 
   const std::string bundle =
       first_set({"--ca-bundle", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE",
                  "GIT_SSL_CAINFO", "git's http.sslCAInfo"});
   if (path_exists(values[bundle])) {
-    network.ca_bundle = fs::absolute(values[bundle]);
+    network.ca_bundle = fs::absolute(values[bundle]).string();
   } else if (bundle == "--ca-bundle") {
     fail(Exit::Usage, "ca-bundle-missing",
          fmt::format("--ca-bundle: {} does not exist.", values[bundle]),

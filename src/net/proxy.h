@@ -29,6 +29,9 @@ struct NetworkSettings {
   std::string git_ca_bundle;
   bool offline = false;
   StringMap variables;
+  // Windows' own setting, as its registry holds it.
+  std::string system_proxy;
+  std::string system_exceptions;
 };
 
 Network decide_network(const NetworkSettings& settings);

@@ -40,6 +40,11 @@ std::string url_encode(const std::string& text) {
   return take_curl_string(curl_easy_escape(nullptr, text.c_str(), 0));
 }
 
+std::string file_url(const Path& absolute) {
+  const std::string path = replace_all(url_encode(absolute.generic_string()), "%2F", "/");
+  return kWindows ? "file:///" + replace_all(path, "%3A", ":") : "file://" + path;
+}
+
 std::string url_decode(const std::string& text) {
   return take_curl_string(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr));
 }

@@ -1,7 +1,9 @@
 #include "os/archive.h"
 
+#include <fmt/chrono.h>
 #include <zip.h>
 
+#include <array>
 #include <memory>
 
 #include "base/regex.h"
@@ -12,7 +14,6 @@ namespace {
 
 using Zip = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-constexpr std::uint64_t kMostUnpacked = 16 * kGiB;
 constexpr zip_uint32_t kLinkType = 0120000;
 
 zip_uint32_t unix_mode(File::Kind kind) {
@@ -29,8 +30,7 @@ File::Kind kind_of_mode(zip_uint32_t mode) {
 std::time_t zone_neutral(std::int64_t time) {
   constexpr std::int64_t kFirstZipDay = 315532800;
   const std::time_t moment = std::max(time, kFirstZipDay);
-  std::tm reading{};
-  gmtime_r(&moment, &reading);
+  std::tm reading = fmt::gmtime(moment);
   reading.tm_isdst = -1;
   return std::mktime(&reading);
 }
@@ -43,14 +43,33 @@ std::string zip_message(int code) {
   return message;
 }
 
+// nullopt if it does not match its size or its checksum. Memory goes only to what is really there.
+std::optional<File> read_entry(zip_t* zip, const zip_stat_t& entry) {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
+      zip_fopen_index(zip, entry.index, 0), zip_fclose);
+  if (!stream) return std::nullopt;
+  zip_uint32_t attributes = 0;
+  zip_file_get_external_attributes(zip, entry.index, 0, nullptr, &attributes);
+  File file{"", kind_of_mode(attributes >> 16U)};
+  for (std::array<char, 1U << 16U> block; file.content.size() <= entry.size;) {
+    const zip_int64_t count = zip_fread(stream.get(), block.data(), block.size());
+    if (count == 0 && file.content.size() == entry.size) return file;
+    if (count <= 0) break;
+    file.content.append(block.data(), count);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void write_zip(const Path& archive, const Tree& files, std::int64_t time, const std::string& last) {
   int code = 0;
-  Zip zip(zip_open(archive.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
+  Zip zip(zip_open(archive.string().c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
   const auto check = [&](bool ok) {
     if (ok) return;
-    fail(Exit::Environment, "file-unusable", fmt::format("Cannot write {}.", archive),
+    const bool full = zip && zip_error_code_system(zip_get_error(zip.get())) == ENOSPC;
+    fail(Exit::Environment, full ? "disk-full" : "file-unusable",
+         fmt::format("Cannot write {}.", archive),
          "Check that the disk has space and that the folder is yours.",
          zip ? zip_strerror(zip.get()) : zip_message(code));
   };
@@ -80,34 +99,25 @@ Tree read_zip(const Path& archive, Exit exit, const std::string& pattern) {
          "Download or build it again.");
   };
   int code = 0;
-  const Zip zip(zip_open(archive.c_str(), ZIP_RDONLY, &code), zip_discard);
+  const Zip zip(zip_open(archive.string().c_str(), ZIP_RDONLY, &code), zip_discard);
   if (!zip) refuse(zip_message(code));
   const Regex wanted(pattern);
-  Tree files;
-  std::uint64_t total = 0;
+  TreeMeter meter(archive.string(), exit);
+  std::vector<zip_stat_t> entries;
   for (zip_int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(zip.get(), index, 0, &entry) != 0) refuse(zip_strerror(zip.get()));
     const std::string name = entry.name;
     if (!is_safe_relative(name)) refuse(fmt::format("{} would land outside its folder", name));
-    if (name.ends_with('/') || !wanted.found_in(name)) continue;
-    if (entry.size > kMostUnpacked - total) refuse("it holds more than 16 GiB");
-    total += entry.size;
-
-    zip_uint32_t attributes = 0;
-    zip_file_get_external_attributes(zip.get(), index, 0, nullptr, &attributes);
-    // One byte more than stated, so that libzip reaches the end and tests the checksum.
-    File file{std::string(entry.size + 1, '\0'), kind_of_mode(attributes >> 16U)};
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
-        zip_fopen_index(zip.get(), index, 0), zip_fclose);
-    if (!stream ||
-        zip_fread(stream.get(), file.content.data(), entry.size + 1) !=
-            static_cast<zip_int64_t>(entry.size) ||
-        zip_fread(stream.get(), &file.content.back(), 1) != 0) {
-      refuse(name + " is damaged");
-    }
-    file.content.pop_back();
-    if (!files.emplace(name, std::move(file)).second) refuse(name + " is in it twice");
+    meter.add(name, entry.size);
+    if (!name.ends_with('/') && wanted.found_in(name)) entries.push_back(entry);
+  }
+  Tree files;
+  for (const auto& entry : entries) {
+    std::optional<File> file = read_entry(zip.get(), entry);
+    if (!file) refuse(fmt::format("{} is damaged", entry.name));
+    if (!files.emplace(entry.name, std::move(file).value()).second)
+      refuse(fmt::format("{} is in it twice", entry.name));
   }
   return files;
 }

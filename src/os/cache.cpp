@@ -6,6 +6,7 @@
 #include "os/environment.h"
 #include "os/files.h"
 #include "os/lock.h"
+#include "os/state.h"
 
 namespace apexbuild {
 namespace {
@@ -15,8 +16,11 @@ constexpr const char* kCompleteMarker = ".apexbuild-complete";
 
 Path default_cache_folder() {
   if (!get_env("XDG_CACHE_HOME").empty()) return Path(get_env("XDG_CACHE_HOME")) / "apexbuild";
-  if (!get_env("HOME").empty()) return Path(get_env("HOME")) / ".cache/apexbuild";
-  fail(Exit::Environment, "no-cache-folder", "Neither HOME nor XDG_CACHE_HOME is set.",
+  if (kWindows && !get_env("LOCALAPPDATA").empty())
+    return Path(get_env("LOCALAPPDATA")) / "apexbuild";
+  if (!home_folder().empty()) return home_folder() / ".cache/apexbuild";
+  fail(Exit::Environment, "no-cache-folder",
+       "This user has no home folder, and neither HOME nor XDG_CACHE_HOME is set.",
        "Pass --cache-dir with a folder that you can write.");
 }
 
@@ -28,10 +32,10 @@ Cache::Cache(const Path& folder, bool read_only)
 
 void Cache::claim() const {
   // Other builds may be starting too, and each writes the tag before any area.
-  const auto taken = std::ranges::find_if(
-      kAreas, [&](auto& area) {  // A CI restores ccache's store on its own, with no tag beside it.
-        return area != "ccache" && !list_folder(root_ / area).empty();
-      });
+  const auto taken = std::ranges::find_if(kAreas, [&](auto& area) {
+    // A CI restores ccache's store on its own, with no tag beside it.
+    return area != "ccache" && !list_folder(root_ / area).empty();
+  });
   if (path_exists(root_ / kTag)) return;
   if (taken != kAreas.end()) {
     fail(Exit::Usage, "folder-not-ours",
@@ -54,13 +58,14 @@ Json Cache::remember(const std::string& key, const std::vector<Path>& files,
   for (const auto& file : files) inputs += fmt::format("\n{} {}", file, file_stamp(file));
   const Path file = entry("facts", short_hash(inputs) + ".json");
   std::unique_lock lock(answers_mutex_);
-  Json answer = answers_.contains(file) ? Json::parse(answers_[file]) : read_state(file);
+  Json answer =
+      answers_.contains(file.string()) ? Json::parse(answers_[file.string()]) : read_state(file);
   if (!answer.is_object()) {
     lock.unlock();
     answer = compute();
     lock.lock();
-    answers_[file] = dump(answer);
-    if (!read_only_ && !answer.contains("error")) write_file(file, dump(answer));
+    answers_[file.string()] = dump(answer);
+    if (!read_only_ && !answer.contains("error")) write_state(file, answer);
   }
   return answer;
 }
@@ -72,13 +77,15 @@ std::optional<Path> Cache::installed(const std::string& area, const std::string&
   return folder;
 }
 
+void Cache::discard(const Path& installed) { remove_tree(installed / kCompleteMarker); }
+
 Path Cache::install_once(const std::string& area, const std::string& name,
                          const std::function<void(const Path&)>& install) const {
   if (auto folder = installed(area, name)) return *folder;
   const FolderLock lock(root_ / "locks" / name);
   if (auto folder = installed(area, name)) return *folder;
   Path folder = entry(area, name);
-  fs::remove_all(folder);
+  remove_tree(folder);
   fs::create_directories(folder.parent_path());
   install(folder);
   write_file(folder / kCompleteMarker, folder.string());

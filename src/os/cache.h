@@ -37,6 +37,8 @@ class Cache {
                     const std::function<void(const Path&)>& install) const;
   [[nodiscard]] std::optional<Path> installed(const std::string& area,
                                               const std::string& name) const;
+  // Makes the next `install_once` begin again.
+  static void discard(const Path& installed);
 
  private:
   Path root_;

@@ -4,19 +4,30 @@
 
 namespace apexbuild {
 
+constexpr const char* kPathSeparator = kWindows ? ";" : ":";
+
 // Changes to this process's environment, for a child. nullopt removes a variable.
 using Environment = std::map<std::string, std::optional<std::string>>;
 
 // "" when it is not set.
 std::string get_env(const std::string& name);
 StringMap current_environment();
+// As `current_environment` spells it: Windows knows no letter case in these names.
+std::string variable_name(std::string name);
 // Removes every variable that holds a credential, for children that run the source's own code.
 Environment without_secrets();
+// Empty if this user has none.
+Path home_folder();
 
-// The first program of that name on PATH; a name with a slash is looked up as it is.
+Strings path_folders();
+// The file of a program: on Windows, with ".exe".
+Path program_file(Path name);
+// The first program of that name on PATH; a name with a folder is looked up as it is.
 std::optional<Path> which(const std::string& program);
 bool is_executable(const Path& file);
 // The program that starts apexbuild again.
 Path own_executable();
+// Those after the program's name, as UTF-8.
+Strings own_arguments(int argc, char** argv);
 
 }  // namespace apexbuild

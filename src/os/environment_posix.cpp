@@ -1,7 +1,6 @@
+#include <pwd.h>
 #include <unistd.h>
 
-#include "base/redact.h"
-#include "base/text.h"
 #include "os/environment.h"
 
 namespace apexbuild {
@@ -21,25 +20,16 @@ StringMap current_environment() {
   return variables;
 }
 
-Environment without_secrets() {
-  Environment changes;
-  for (const auto& [name, value] : current_environment()) {
-    if (names_a_secret(name)) changes[name] = std::nullopt;
-  }
-  return changes;
+std::string variable_name(std::string name) { return name; }
+
+Path home_folder() {
+  if (!get_env("HOME").empty()) return get_env("HOME");
+  const passwd* user = getpwuid(getuid());
+  return user != nullptr ? user->pw_dir : "";
 }
 
 bool is_executable(const Path& file) {
   return access(file.c_str(), X_OK) == 0 && fs::is_regular_file(file);
-}
-
-std::optional<Path> which(const std::string& program) {
-  const Strings folders = contains(program, "/") ? Strings{""} : split(get_env("PATH"), ":");
-  for (const auto& folder : folders) {
-    const Path candidate = Path(folder) / program;
-    if (is_executable(candidate)) return fs::absolute(candidate);
-  }
-  return std::nullopt;
 }
 
 Path own_executable() {
@@ -47,5 +37,7 @@ Path own_executable() {
   const std::string launcher = get_env("APEXBUILD_SELF");
   return launcher.empty() ? fs::read_symlink("/proc/self/exe") : Path(launcher);
 }
+
+Strings own_arguments(int argc, char** argv) { return {argv + 1, argv + argc}; }
 
 }  // namespace apexbuild

@@ -1,10 +1,11 @@
 #include "os/files.h"
 
+#include <array>
 #include <fstream>
 #include <random>
-#include <sstream>
 
-#include "base/json.h"
+#include "base/error.h"
+#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 
@@ -20,15 +21,38 @@ std::string unique_name() {
   throw fs::filesystem_error(action, file, std::error_code(number, std::generic_category()));
 }
 
+// Stops soon after `most` bytes.
+std::string read_start(const Path& file, std::uint64_t most) {
+  if (fs::is_directory(file)) throw_file_error("cannot read", file, EISDIR);
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw_file_error("cannot read", file, errno);
+  std::string content;
+  std::error_code unknown;
+  if (const auto size = fs::file_size(file, unknown); !unknown && size <= most)
+    content.reserve(size);
+  for (std::array<char, 1U << 16U> block; stream && content.size() <= most;)
+    content.append(block.data(), stream.read(block.data(), block.size()).gcount());
+  if (stream.bad()) throw_file_error("cannot read", file, EIO);
+  return content;
+}
+
+void remove_quietly(const Path& path) {
+  try {
+    remove_tree(path);
+  } catch (const fs::filesystem_error& error) {
+    log::detail(error.what());
+  }
+}
+
 }  // namespace
 
-std::string read_file(const Path& file) {
-  if (fs::is_directory(file)) throw_file_error("cannot read", file, EISDIR);
-  const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw_file_error("cannot read", file, errno);
-  std::ostringstream content;
-  content << stream.rdbuf();
-  return std::move(content).str();
+std::string read_file(const Path& file) { return read_start(file, UINT64_MAX); }
+
+std::string read_input(const Path& file, std::uint64_t most_mib) {
+  std::string content = read_start(file, most_mib * kMiB);
+  if (content.size() <= most_mib * kMiB) return content;
+  fail(Exit::Usage, "input-too-large", fmt::format("{} is larger than {} MiB.", file, most_mib),
+       "Check that it is the right file.");
 }
 
 std::string read_file_or_empty(const Path& file) {
@@ -37,11 +61,6 @@ std::string read_file_or_empty(const Path& file) {
   } catch (const fs::filesystem_error&) {
     return {};
   }
-}
-
-Json read_state(const Path& file) {
-  Json state = Json::parse(read_file_or_empty(file), nullptr, false);
-  return state.is_discarded() ? Json() : state;
 }
 
 void write_file(const Path& file, std::string_view content, bool executable) {
@@ -54,26 +73,31 @@ void write_file(const Path& file, std::string_view content, bool executable) {
   std::error_code error(stream ? 0 : errno, std::generic_category());
   constexpr auto kRun = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
   if (!error && executable) fs::permissions(partial, kRun, fs::perm_options::add, error);
-  if (!error) fs::rename(partial, file, error);
-  if (error) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    throw_file_error("cannot write", file, error.value());
+  try {
+    if (error) throw_file_error("cannot write", file, error.value());
+    move_path(partial, file);
+  } catch (const fs::filesystem_error& failure) {
+    remove_quietly(partial);
+    throw fs::filesystem_error("cannot write", file, failure.code());
   }
 }
 
 void write_if_changed(const Path& file, std::string_view content, bool executable) {
   const auto status = fs::symlink_status(file);
   const bool was_executable = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
-  if (fs::is_regular_file(status) && was_executable == executable && read_file(file) == content)
+  if (fs::is_regular_file(status) && (kWindows || was_executable == executable) &&
+      read_file(file) == content)
     return;
   write_file(file, content, executable);
 }
 
-void replace_symlink(const Path& link, const Path& target) {
-  fs::create_directories(link.parent_path());
-  fs::remove(link);
-  fs::create_symlink(target, link);
+void remove_abandoned(const Path& folder) {
+  // A younger one may belong to a run that is still going.
+  const auto cutoff = fs::file_time_type::clock::now() - std::chrono::hours(24);
+  for (const auto& path : list_folder(folder, R"(^\.apexbuild-[0-9a-f]{16}$)")) {
+    std::error_code gone;
+    if (fs::last_write_time(path, gone) < cutoff && !gone) remove_quietly(path);
+  }
 }
 
 bool path_exists(const Path& path) {
@@ -109,8 +133,10 @@ bool is_inside(const Path& path, const Path& folder) {
 }
 
 bool is_safe_relative(std::string_view name) {
-  return !name.empty() && !Path(name).has_root_path() && !contains(name, {"\0", 1}) &&
-         !has(split(name, "/\\"), "..");
+  // Windows reads a colon as a drive or a stream, and drops a name's last dots and spaces.
+  static const Regex leaves(kWindows ? R"(^$|^[/\\]|[\x00:]|(^|[/\\])\.\.[. ]*($|[/\\]))"
+                                     : R"(^$|^/|\x00|(^|[/\\])\.\.($|[/\\]))");
+  return !leaves.found_in(name);
 }
 
 std::optional<std::string> first_changed(const StringMap& stamps) {
@@ -124,9 +150,6 @@ TempFolder::TempFolder(const Path& parent) : path_(fs::absolute(parent) / unique
   fs::create_directories(path_);
 }
 
-TempFolder::~TempFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
+TempFolder::~TempFolder() { remove_quietly(path_); }
 
 }  // namespace apexbuild

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json_fwd.h"
 #include "base/types.h"
 
 namespace apexbuild {
@@ -8,14 +7,19 @@ namespace apexbuild {
 std::string read_file(const Path& file);
 // "" for a file that cannot be read, such as an optional one under /proc.
 std::string read_file_or_empty(const Path& file);
-// For our own state files: null when it is missing or damaged, so that the work is simply redone.
-Json read_state(const Path& file);
+// For a file that the user named. Refuses one of more than `most_mib`, and does not read it all.
+std::string read_input(const Path& file, std::uint64_t most_mib);
 
 // Readers see the old content or the new, never a part. Creates the folders above it.
 void write_file(const Path& file, std::string_view content, bool executable = false);
 // Keeps the time of a file that is already right, so that Ninja does not rebuild from it.
 void write_if_changed(const Path& file, std::string_view content, bool executable = false);
 void replace_symlink(const Path& link, const Path& target);
+// fs::rename and fs::remove_all, as they would have to be to work on Windows.
+void move_path(const Path& from, const Path& to);
+void remove_tree(const Path& path);
+// Removes the temporary files that a killed run left directly in `folder`.
+void remove_abandoned(const Path& folder);
 
 // False too for a path that this user may not look at.
 bool path_exists(const Path& path);

@@ -1,13 +1,8 @@
-#include <fcntl.h>
+#include <dirent.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <thread>
-
-#include "base/log.h"
 #include "os/files.h"
-#include "os/interrupt.h"
 #include "os/lock.h"
 
 namespace apexbuild {
@@ -19,26 +14,26 @@ std::string file_stamp(const Path& file) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-FolderLock::FolderLock(const Path& folder, Mode mode) {
-  fs::create_directories(folder);
-  descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) {
-    throw fs::filesystem_error("cannot lock", folder,
-                               std::error_code(errno, std::generic_category()));
-  }
-  const int operation = (mode == Mode::Shared ? LOCK_SH : LOCK_EX) | LOCK_NB;
-  // Polling keeps the wait open to Ctrl-C. A file system that has no locks fails with another
-  // errno.
-  for (int tries = 0; flock(descriptor_, operation) != 0 && errno == EWOULDBLOCK; ++tries) {
-    if (mode == Mode::ExclusiveIfFree) return;
-    if (tries == 20)
-      log::info(fmt::format("Waiting for another apexbuild that is using {}", folder));
-    throw_if_interrupted();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-  held_ = true;
+void move_path(const Path& from, const Path& to) { fs::rename(from, to); }
+
+void remove_tree(const Path& path) { fs::remove_all(path); }
+
+void replace_symlink(const Path& link, const Path& target) {
+  fs::create_directories(link.parent_path());
+  fs::remove_all(link);
+  fs::create_symlink(target, link);
 }
 
-FolderLock::~FolderLock() { close(descriptor_); }
+std::shared_ptr<void> FolderLock::open(const Path& folder) {
+  DIR* opened = opendir(folder.c_str());
+  if (opened != nullptr) return {opened, closedir};
+  throw fs::filesystem_error("cannot lock", folder, {errno, std::generic_category()});
+}
+
+bool FolderLock::try_lock(Mode mode) {
+  const int operation = (mode == Mode::Shared ? LOCK_SH : LOCK_EX) | LOCK_NB;
+  // A file system that has no locks fails with another errno.
+  return flock(dirfd(static_cast<DIR*>(handle_.get())), operation) == 0 || errno != EWOULDBLOCK;
+}
 
 }  // namespace apexbuild

@@ -22,11 +22,14 @@ struct Outcome {
   enum class End : std::uint8_t { Exited, Signalled, TimedOut, OverMemory, NotStarted };
 
   End end = End::Exited;
-  int code = 0;        // The exit code, the signal, or the errno of a failed start.
+  int code = 0;        // The exit code, the signal, or the error of a failed start.
+  std::string reason;  // That signal or error in words.
   std::string output;  // Both streams, in the order written.
   std::uint64_t peak_memory = 0;
 
   [[nodiscard]] bool ok() const { return end == End::Exited && code == 0; }
+  // As the kernel ends a process when memory runs out.
+  [[nodiscard]] bool killed() const { return end == End::Signalled && code == 9; }
   // Such as "exited with code 1".
   [[nodiscard]] std::string describe() const;
 };

@@ -43,10 +43,6 @@ std::vector<Path> cgroup_folders(const std::string& controller) {
 
 }  // namespace
 
-Path system_path(std::string_view absolute) {
-  return get_env("APEXBUILD_SYSTEM_ROOT") + std::string(absolute);
-}
-
 int usable_cores() {
   cpu_set_t allowed;
   double cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
@@ -77,6 +73,8 @@ std::uint64_t usable_memory() {
 }
 
 void lower_own_priority() { std::ignore = nice(10); }
+
+std::string registry_value(const std::string& /*key*/, const std::string& /*name*/) { return {}; }
 
 std::string machine_architecture() {
   utsname names{};

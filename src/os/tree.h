@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "base/types.h"
+#include "base/error.h"
 
 namespace apexbuild {
 
@@ -18,6 +18,19 @@ struct File {
 // Files in memory, by relative path. Patching and packing work on these, so a failure halfway
 // leaves nothing on disk.
 using Tree = std::map<std::string, File>;
+
+// Counts a listing before its contents are read, and refuses one that is past a limit.
+class TreeMeter {
+ public:
+  TreeMeter(std::string origin, Exit exit) : origin_(std::move(origin)), exit_(exit) {}
+  void add(const std::string& name, std::uint64_t bytes);
+
+ private:
+  std::string origin_;
+  Exit exit_;
+  std::size_t entries_ = 0;
+  std::uint64_t bytes_ = 0;
+};
 
 // `skip` gets each relative path; a skipped folder is not entered.
 Tree read_tree(const Path& folder, const std::function<bool(const Path&)>& skip = {});

@@ -41,6 +41,8 @@ VerifiedWheel compile_and_verify(Job& job, const WheelCache& cache, bool lean,
 
 VerifiedWheel obtain_wheel(Job& job, BuildResult& result) {
   const WheelCache cache(job.session.cache, inputs_of(job), job.workspace.root);
+  // Held until the wheel is stored, so that of several equal builds only the first does the work.
+  const FolderLock lock(job.workspace.root / "turn");
   Strings reasons;
   if (auto cached = cache.find(reasons)) return *cached;
   log::detail("Building because " + join(reasons, "; "));
@@ -49,9 +51,11 @@ VerifiedWheel obtain_wheel(Job& job, BuildResult& result) {
     return compile_and_verify(job, cache, lean, result);
   } catch (const Error& error) {
     // A template that is declared in the lean headers and defined outside them fails only here.
-    if (!lean || error.findings[0].id != "module-load-failed" ||
-        !contains(error.findings[0].evidence, "undefined symbol"))
-      throw;
+    const Finding& cause = error.findings[0];
+    const bool lacks_symbol =
+        (cause.id == "module-load-failed" && contains(cause.evidence, "undefined symbol")) ||
+        (cause.id == "link-failed" && contains(cause.evidence, "LNK20"));
+    if (!lean || !lacks_symbol) throw;
     log::info("A module lacks a symbol. Building again with torch's full headers.");
     return compile_and_verify(job, cache, false, result);
   }
@@ -93,14 +97,14 @@ void install_wheel(Session& session, const BuildResult& built) {
     fail(Exit::Environment, "pip-missing",
          fmt::format("The wheel is built, but {} has no pip to install it with.", python),
          shell_join({"uv", "pip", "install", "--reinstall-package",
-                     parse_wheel_name(built.wheel.path.filename())->distribution, "--python",
-                     python, built.wheel.path}));
+                     parse_wheel_name(built.wheel.path.filename().string())->distribution,
+                     "--python", python, built.wheel.path.string()}));
   }
   log::info("Installing into " + built.python.prefix);
   const Provisioner provisioner{session.cache, session.network, session.options};
   // Forced, since pip keeps an installed one of the same version; then again, for its requirements.
-  provisioner.pip(python, {"install", "--force-reinstall", "--no-deps", built.wheel.path});
-  provisioner.pip(python, {"install", built.wheel.path});
+  provisioner.pip(python, {"install", "--force-reinstall", "--no-deps", built.wheel.path.string()});
+  provisioner.pip(python, {"install", built.wheel.path.string()});
 }
 
 }  // namespace apexbuild

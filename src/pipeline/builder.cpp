@@ -10,6 +10,7 @@
 #include "os/files.h"
 #include "plan/corrections.h"
 #include "plan/record.h"
+#include "probe/compiler.h"
 #include "probe/cuda.h"
 #include "wheel/old_runtime.h"
 #include "wheel/pack.h"
@@ -18,8 +19,7 @@ namespace apexbuild {
 namespace {
 
 bool has_kernels(const Plan& plan) {
-  return std::ranges::any_of(plan.modules,
-                             [](auto& module) { return has(module.link, "-lcudart"); });
+  return std::ranges::any_of(plan.modules, [](auto& module) { return module.links("cudart"); });
 }
 
 void supply_headers(const Path& folder, const PythonFacts& python) {
@@ -81,10 +81,11 @@ Builder::Builder(Job& job, bool lean)
   if (!facts_.compiler.sysroot_glibc.empty()) {
     const std::string asked =
         options_.platform.empty() ? "" : parse_platform(options_.platform).glibc;
-    inputs.old_runtime = make_old_runtime(
-        facts_.compiler,
-        {asked.empty() ? facts_.compiler.sysroot_glibc : asked, facts_.python.machine},
-        session.cache);
+    inputs.old_runtime = make_old_runtime(facts_.compiler,
+                                          {asked.empty() ? facts_.compiler.sysroot_glibc : asked,
+                                           facts_.python.machine},
+                                          session.cache)
+                             .string();
   }
   correct(plan_, inputs);
   supply_headers(job.workspace.tree() / kStandInHeaders, facts_.python);
@@ -93,6 +94,9 @@ Builder::Builder(Job& job, bool lean)
                               session.recipe.slow_files, session.cache.entry("facts", "not-lean"),
                               facts_.host.cores});
   environment_ = add_launchers(graph_, options_, facts_, session.cache, salt_);
+  environment_.merge(environment_of(facts_.compiler));
+  // setup.py writes the compilers' flags, so they too run its code. sccache needs its own keys.
+  if (options_.launcher.empty()) environment_.merge(without_secrets());
   environment_["SOURCE_DATE_EPOCH"] = std::to_string(job.time);
   environment_["LD_RUN_PATH"] = std::nullopt;
 }
@@ -148,8 +152,8 @@ CompileReport Builder::compile() {
   CompileReport report = run_graph(compile_request(), history_, job_.session.timeline);
   leave_out(report.failed_modules);
   for (const auto& folder : facts_.torch.library_folders) {
-    for (const auto& library : list_folder(folder, "^lib(c10|torch)"))
-      report.stamps[library] = file_stamp(library);
+    for (const auto& library : list_folder(folder, "^(lib)?(c10|torch)"))
+      report.stamps[library.string()] = file_stamp(library);
   }
   return report;
 }
@@ -191,7 +195,7 @@ Path Builder::pack(const Provenance& provenance, const Runtime& runtime, const P
                       licence_files(job_.source.files),
                       provenance,
                       local_version(job_.session.recipe, provenance),
-                      options_.platform,
+                      for_windows(options_) ? kWindowsTag : options_.platform,
                       facts_.python.machine,
                       runtime,
                       job_.time};

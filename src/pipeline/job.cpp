@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "diagnose/checks.h"
 #include "os/files.h"
 #include "plan/record.h"
 
@@ -11,10 +12,19 @@ namespace apexbuild {
 namespace {
 
 // Compilers read these themselves.
-const Strings kCompilerVariables{
-    "CPATH",         "C_INCLUDE_PATH",     "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX",
-    "COMPILER_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",  "CUDAFE_FLAGS",
-    "PTXAS_FLAGS"};
+const Strings kCompilerVariables{"CPATH",
+                                 "C_INCLUDE_PATH",
+                                 "CPLUS_INCLUDE_PATH",
+                                 "GCC_EXEC_PREFIX",
+                                 "COMPILER_PATH",
+                                 "NVCC_PREPEND_FLAGS",
+                                 "NVCC_APPEND_FLAGS",
+                                 "CUDAFE_FLAGS",
+                                 "PTXAS_FLAGS",
+                                 "CL",
+                                 "_CL_",
+                                 "LINK",
+                                 "_LINK_"};
 // setuptools and torch turn these into flags, or the linker reads them.
 const Strings kFlagVariables{"CFLAGS",     "CXXFLAGS",    "CPPFLAGS",     "LDFLAGS",
                              "LDSHARED",   "LDCXXSHARED", "LIBRARY_PATH", "PYTORCH_NVCC",
@@ -50,6 +60,17 @@ void choose_ext(Job& job, const SourceRequest& request) {
   }
   std::ranges::sort(wanted);
   for (const auto& name : wanted) {
+    const std::string obstacle =
+        recipe.options.contains(name) && kWindows ? recipe.options.at(name).not_on_windows : "";
+    if (!obstacle.empty()) {
+      if (!job.all_ext())
+        throw Error(
+            Exit::Environment,
+            {linux_route(Severity::Error,
+                         fmt::format("--ext={} cannot be built on Windows: {}.", name, obstacle))});
+      job.left_out[name] = obstacle;
+      continue;
+    }
     try {
       if (recipe.options.contains(name))
         add_submodules(job.source, recipe.options.at(name).submodules, request);

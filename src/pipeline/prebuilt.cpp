@@ -1,6 +1,7 @@
 #include "pipeline/prebuilt.h"
 
 #include "base/hash.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
@@ -14,15 +15,16 @@ namespace apexbuild {
 namespace {
 
 // nullopt if there is no such file.
-std::optional<std::string> download(const Network& network, const std::string& location) {
+std::optional<std::string> download(const Network& network, const std::string& location,
+                                    std::uint64_t most_bytes) {
   if (!is_http(location)) {
     const Path file = url_decode(location);
-    return path_exists(file) ? std::optional(read_file(file)) : std::nullopt;
+    return path_exists(file) ? std::optional(read_input(file, most_bytes / kMiB)) : std::nullopt;
   }
   if (network.offline)
     fail(Exit::Usage, "bad-flag", "--offline forbids reading " + location + ".",
          "Give --prebuilt a local folder.");
-  HttpResponse response = http_fetch(network, {location});
+  HttpResponse response = http_fetch(network, {.url = location, .most_bytes = most_bytes});
   if (response.status == 404) return std::nullopt;
   if (response.failure) throw Error(Exit::Source, {*response.failure});
   return std::move(response.body);
@@ -77,10 +79,10 @@ bool is_wanted(const WheelName& name, const Provenance& built, const Session& se
 VerifiedWheel fetch_and_verify(Session& session, const Survey& survey, const std::string& base,
                                const IndexEntry& entry, const Path& folder) {
   const Path wheel = folder / Path(entry.path).filename();
-  const std::string location =
-      fmt::format("{}{}/{}", base, Path(entry.path).parent_path(), url_encode(wheel.filename()));
+  const std::string location = fmt::format("{}{}/{}", base, Path(entry.path).parent_path(),
+                                           url_encode(wheel.filename().string()));
   log::info("Downloading " + location);
-  const auto bytes = download(session.network, location);
+  const auto bytes = download(session.network, location, HttpRequest{}.most_bytes);
   if (!bytes)
     fail(Exit::Source, "bad-index", "The index lists a wheel that is not there.",
          "Write it again with `apexbuild index`.", location);
@@ -115,11 +117,11 @@ std::optional<VerifiedWheel> find_prebuilt(Session& session, const Survey& surve
   for (const auto& base :
        {given + "/", given + "/simple/", given.substr(0, given.rfind('/') + 1)}) {
     if (is_http(given) && url_host(base) != url_host(given)) continue;
-    const auto catalogue = download(session.network, base + kCatalogue);
+    const auto catalogue = download(session.network, base + kCatalogue, kMostJsonBytes);
     if (!catalogue) continue;
     for (const auto& entry : parse_catalogue(*catalogue, base + kCatalogue)) {
-      if (is_wanted(parse_wheel_name(Path(entry.path).filename()).value(), entry.provenance,
-                    session, survey.facts)) {
+      if (is_wanted(parse_wheel_name(Path(entry.path).filename().string()).value(),
+                    entry.provenance, session, survey.facts)) {
         return fetch_and_verify(session, survey, base, entry, folder);
       }
     }

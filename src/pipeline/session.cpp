@@ -7,6 +7,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "os/system.h"
 #include "probe/ascend.h"
 #include "probe/cuda.h"
 #include "probe/python.h"
@@ -36,8 +37,13 @@ std::string target_for_this_machine(const Options& options, const Cache& cache) 
 }  // namespace
 
 Network network_for(const Options& options) {
+  const auto setting = [](const char* name) {
+    return registry_value("HKCU/Software/Microsoft/Windows/CurrentVersion/Internet Settings", name);
+  };
   return decide_network({options.proxy, options.ca_bundle, git_setting("http.proxy"),
-                         git_setting("http.sslCAInfo"), options.offline, current_environment()});
+                         git_setting("http.sslCAInfo"), options.offline, current_environment(),
+                         setting("ProxyEnable") == "1" ? setting("ProxyServer") : "",
+                         setting("ProxyOverride")});
 }
 
 Session::Session(const Options& given, Findings& findings, Use use)
@@ -49,9 +55,10 @@ Session::Session(const Options& given, Findings& findings, Use use)
   if (use == Use::Inspect) return;
   cache_in_use_.emplace(cache.root(), FolderLock::Mode::Shared);
   cache.claim();
-  log::open_file(cache.entry(
-      "logs", fmt::format("{:%Y%m%d-%H%M%S}-{:.6}.log", fmt::localtime(std::time(nullptr)),
-                          short_hash(std::to_string(now_seconds())))));
+  const std::time_t now = std::time(nullptr);
+  log::open_file(
+      cache.entry("logs", fmt::format("{:%Y%m%d-%H%M%S}-{:.6}.log", *std::localtime(&now),
+                                      short_hash(std::to_string(now_seconds())))));
 }
 
 void Session::choose_recipe() {
@@ -72,6 +79,7 @@ void Session::choose_recipe() {
     if (options.ext.empty()) options.ext = bundle_->ext;
     if (options.python.empty()) options.python = bundle_->python;
     if (options.torch.empty()) options.torch = bundle_->torch;
+    validate(options);
   } else if (!options.recipe.empty()) {
     recipe = load_recipe(options.recipe);
   } else {

@@ -67,12 +67,14 @@ void collecting(Survey& survey, const Provisioner& provisioner, const std::funct
 
 void obtain_build_tools(const Session& session, Provisioner& provisioner, Survey& survey) {
   Facts& facts = survey.facts;
-  facts.ccache = probe_tool({"ccache"});
-  facts.ninja = probe_tool({"ninja", facts.python.prefix + "/bin/ninja"});
+  // ccache finds cl's headers by an English phrase, and in other languages would give stale
+  // objects.
+  if (!kWindows) facts.ccache = probe_tool({"ccache"});
+  facts.ninja = probe_tool({"ninja", script_in(facts.python.prefix, "ninja")});
   if (facts.torch.version.empty()) return;
-  if (Version(facts.ninja.version) < Version("1.8")) {
+  if (Version(facts.ninja.version) < Version(kOldestNinja)) {
     if (const auto folder = provisioner.venv(facts.python.command, {"ninja"}))
-      facts.ninja = probe_tool({*folder / "bin/ninja"});
+      facts.ninja = probe_tool({script_in(*folder, "ninja")});
   }
   StringMap packages{{"setuptools", "setuptools"}};
   for (const auto& name : session.recipe.build_requires) packages[name] = name;
@@ -114,9 +116,23 @@ void account_for_provisioning(Findings& findings, const Provisioner& provisioner
                         "To forbid that, pass --no-provision."});
 }
 
+void require_possible_here(const Session& session) {
+  if (kWindows &&
+      (!for_windows(session.options) || session.recipe.accelerator == Accelerator::Ascend)) {
+    throw Error(Exit::Environment,
+                {linux_route(Severity::Error,
+                             "A wheel for Linux or for Ascend cannot be built on Windows.")});
+  }
+  if (!kWindows && for_windows(session.options)) {
+    fail(Exit::Environment, "windows-needed",
+         "A win_amd64 wheel needs MSVC, which runs only on Windows.", "Run apexbuild.exe there.");
+  }
+}
+
 }  // namespace
 
 Survey survey_python(const Session& session, Provisioner& provisioner) {
+  require_possible_here(session);
   Survey survey;
   Facts& facts = survey.facts;
   facts.host = probe_host(session.cache.root());
@@ -147,7 +163,7 @@ void survey_toolchain(const Session& session, Provisioner& provisioner, Survey& 
     facts.cuda.toolkit = {};
   collecting(survey, provisioner, [&] { obtain_build_tools(session, provisioner, survey); });
   const bool wanted_compilers = obtain_compilers(provisioner, facts, needs_cuda);
-  if (!facts.compiler.cxx.empty()) {
+  if (!facts.compiler.cxx.empty() && (!facts.compiler.is_msvc() || facts.compiler.has_sdk)) {
     facts.compiler.error = try_compiler(facts.compiler, facts.torch, session.cache);
     if (needs_cuda && !facts.cuda.toolkit.home.empty())
       facts.cuda.toolkit.error = try_toolkit(facts.cuda.toolkit, facts.compiler, session.cache);
@@ -165,6 +181,9 @@ void survey_toolchain(const Session& session, Provisioner& provisioner, Survey& 
   }
   append(findings, check_proxy(session.network, facts.python));
   account_for_provisioning(findings, provisioner, wanted_compilers);
+  if (facts.host.windows && has_error(findings))
+    findings.push_back(
+        linux_route(Severity::Info, "If this machine cannot be mended, there is another way."));
   sort_by_importance(findings);
 }
 

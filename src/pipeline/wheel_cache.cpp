@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "os/environment.h"
 #include "os/files.h"
+#include "os/state.h"
 
 namespace apexbuild {
 namespace {
@@ -44,41 +45,36 @@ std::optional<VerifiedWheel> WheelCache::find(Strings& reasons) const {
     reasons = differences(read_state(last_inputs_), inputs_);
     return std::nullopt;
   }
-  try {
-    const VerifiedWheel wheel{folder_ / entry.at("file").get<std::string>(),
-                              entry.at("sha256"),
-                              entry.at("modules"),
-                              entry.at("checks"),
-                              entry.at("left_out"),
-                              entry.at("variant"),
-                              true};
-    if (const auto file = first_changed(entry.at("stamps"))) reasons.push_back(*file + " changed");
-    for (const auto& [name, hash] : entry.at("variables").get<StringMap>()) {
-      if (variable_hashes({name})[name] != hash)
-        reasons.push_back(name + ", which setup.py reads, changed");
-    }
-    if (sha256_hex(read_file_or_empty(wheel.path)) != wheel.sha256)
-      reasons.emplace_back("the cached wheel is damaged");
-    if (reasons.empty()) return wheel;
-  } catch (const Json::exception&) {
-    reasons.emplace_back("the cache entry is damaged");
+  const VerifiedWheel wheel{folder_ / entry.at("file").get<std::string>(),
+                            entry.at("sha256"),
+                            entry.at("modules"),
+                            entry.at("checks"),
+                            entry.at("left_out"),
+                            entry.at("variant"),
+                            true};
+  if (const auto file = first_changed(entry.at("stamps"))) reasons.push_back(*file + " changed");
+  for (const auto& [name, hash] : entry.at("variables").get<StringMap>()) {
+    if (variable_hashes({name})[name] != hash)
+      reasons.push_back(name + ", which setup.py reads, changed");
   }
-  return std::nullopt;
+  if (sha256_hex(read_file_or_empty(wheel.path)) != wheel.sha256)
+    reasons.emplace_back("the cached wheel is damaged");
+  return reasons.empty() ? std::optional(wheel) : std::nullopt;
 }
 
 VerifiedWheel WheelCache::store(VerifiedWheel wheel, const DiscoveredInputs& discovered) const {
   const Path file = folder_ / wheel.path.filename();
   write_file(file, read_file(wheel.path));
-  write_file(folder_ / "entry.json", dump({{"inputs", inputs_},
-                                           {"file", file.filename().string()},
-                                           {"sha256", wheel.sha256},
-                                           {"modules", wheel.modules},
-                                           {"checks", wheel.checks},
-                                           {"left_out", wheel.left_out},
-                                           {"variant", wheel.variant},
-                                           {"stamps", discovered.stamps},
-                                           {"variables", variable_hashes(discovered.variables)}}));
-  write_file(last_inputs_, dump(inputs_));
+  write_state(folder_ / "entry.json", {{"inputs", inputs_},
+                                       {"file", file.filename().string()},
+                                       {"sha256", wheel.sha256},
+                                       {"modules", wheel.modules},
+                                       {"checks", wheel.checks},
+                                       {"left_out", wheel.left_out},
+                                       {"variant", wheel.variant},
+                                       {"stamps", discovered.stamps},
+                                       {"variables", variable_hashes(discovered.variables)}});
+  write_state(last_inputs_, inputs_);
   wheel.path = file;
   return wheel;
 }

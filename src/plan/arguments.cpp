@@ -32,7 +32,7 @@ Strings take_flags(Strings& command, const std::string& pattern) {
 
 void edit_folders(Strings& command,
                   const std::function<std::string(const std::string&, const std::string&)>& edit) {
-  static const Regex option("(?s)^(-I|-L|-isystem)(.*)$");
+  static const Regex option("(?s)^(-I|-L|-isystem|/LIBPATH:)(.*)$");
   Strings edited;
   for (std::size_t i = 0; i < command.size(); ++i) {
     const Strings parts = option.groups(command[i]);
@@ -51,7 +51,7 @@ void edit_folders(Strings& command,
 Strings include_folders(Strings command) {
   Strings folders;
   edit_folders(command, [&](const std::string& option, const std::string& folder) {
-    if (option != "-L") folders.push_back(folder);
+    if (option == "-I" || option == "-isystem") folders.push_back(folder);
     return folder;
   });
   return folders;

@@ -12,7 +12,8 @@ Strings take_option(Strings& command, const Strings& names);
 // Removes and returns the arguments that match.
 Strings take_flags(Strings& command, const std::string& pattern);
 
-// Calls `edit` with each -I, -isystem and -L and its folder. An empty result removes the option.
+// Calls `edit` with each -I, -isystem, -L and /LIBPATH: and its folder. An empty result removes the
+// option.
 void edit_folders(
     Strings& command,
     const std::function<std::string(const std::string& option, const std::string& folder)>& edit);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ctime>
+
 #include "plan/plan.h"
 #include "probe/facts.h"
 #include "recipe/gpu_archs.h"
@@ -14,7 +16,7 @@ struct CorrectionInputs {
   GpuArchs archs;
   bool debug = false;
   std::int64_t time = 0;  // The date that the wheel carries.
-  std::int64_t today = 0;
+  std::time_t today = 0;
   Strings pip_cuda_folders;  // Those that supplement the toolkit.
   std::string old_runtime;   // A folder whose libstdc++ has only old symbols, or "".
 };

@@ -19,6 +19,10 @@ struct Module {
   std::string option;  // The --ext name that brought it, or "".
   std::vector<Compile> compiles;
   Strings link;  // With the objects, and no output.
+
+  [[nodiscard]] bool links(const std::string& library) const {
+    return has(link, "-l" + library) || has(link, library + ".lib");
+  }
 };
 
 // What setuptools says about the package.

@@ -7,7 +7,7 @@
 #include "base/version.h"
 #include "diagnose/explain.h"
 #include "os/files.h"
-#include "plan/arguments.h"
+#include "plan/recorded_module.h"
 #include "probe/cuda.h"
 
 namespace apexbuild {
@@ -16,27 +16,30 @@ APEXBUILD_JSON(Metadata, name, version, fields, description, requirements, entry
 
 namespace {
 
-constexpr double kSetupTimeout = 1800;
-
-std::string prepend_path(const Strings& folders, const std::string& variable) {
-  Strings all = folders;
-  append(all, split(get_env(variable), ":"));
-  return join(all, ":");
-}
+constexpr std::uint64_t kSetupSeconds = 1800;
 
 StringMap setup_environment(const RecordRequest& request) {
   const Facts& facts = request.facts;
   const CudaToolkit& toolkit = facts.cuda.toolkit;
-  StringMap environment{
-      {"CC", shell_quote(facts.compiler.cc)},
-      {"CXX", shell_quote(facts.compiler.cxx)},
-      {"PATH", prepend_path({Path(facts.ninja.path).parent_path()}, "PATH")},
-      {"TORCH_NO_COMPILER_WRAPPER", "1"},
-      {"TORCH_EXTENSIONS_DIR", request.staging.parent_path() / "jit"},
-      // A setup.py that runs git must not find a repository above the cache.
-      {"GIT_CEILING_DIRECTORIES", request.tree.parent_path()},
-
+  StringMap environment = facts.compiler.environment;
+  const auto prepend = [&](const std::string& variable, Strings folders) {
+    append(folders,
+           split(environment.contains(variable) ? environment[variable] : get_env(variable),
+                 kPathSeparator));
+    environment[variable] = join(folders, kPathSeparator);
   };
+  prepend("PATH", {Path(facts.ninja.path).parent_path().string()});
+  environment["TORCH_NO_COMPILER_WRAPPER"] = "1";
+  environment["TORCH_EXTENSIONS_DIR"] = (request.staging.parent_path() / "jit").string();
+  // A setup.py that runs git must not find a repository above the cache.
+  environment["GIT_CEILING_DIRECTORIES"] = request.tree.parent_path().string();
+  if (facts.compiler.is_msvc()) {
+    environment["DISTUTILS_USE_SDK"] = "1";  // Or setuptools would choose a toolset of its own.
+    environment["CC"] = environment["CXX"] = "cl";
+  } else {
+    environment["CC"] = shell_quote(facts.compiler.cc);
+    environment["CXX"] = shell_quote(facts.compiler.cxx);
+  }
   if (toolkit.home.empty()) return environment;
   environment["CUDA_HOME"] = toolkit.home;
   environment["TORCH_CUDA_ARCH_LIST"] = format_gpu_archs(request.archs);
@@ -44,62 +47,9 @@ StringMap setup_environment(const RecordRequest& request) {
   Strings includes{toolkit.include_folder};
   for (const auto& folder : supplementary_cuda_folders(toolkit, facts.torch))
     includes.push_back(folder + "/include");
-  environment["CPLUS_INCLUDE_PATH"] = prepend_path(includes, "CPLUS_INCLUDE_PATH");
-  environment["LIBRARY_PATH"] = prepend_path({toolkit.library_folder}, "LIBRARY_PATH");
+  prepend("CPLUS_INCLUDE_PATH", includes);
+  prepend("LIBRARY_PATH", {toolkit.library_folder});
   return environment;
-}
-
-Compile read_compile(Strings command, const Path& tree) {
-  Compile compile{.object = take_option(command, {"-o"}).at(0)};
-  take_option(command, {"-MF", "--dependency-output"});
-  take_flags(command, "^(-c|-MMD|-MD|--generate-dependencies-with-compile)$");
-  static const Regex source_name(R"(^[^-].*\.(c|cc|cpp|cxx|C|cu)$)");
-  const auto source = std::find_if(command.begin() + 1, command.end(),
-                                   [](auto& each) { return source_name.found_in(each); });
-  if (source == command.end()) {
-    fail(Exit::Build, "unsupported-build-step",
-         "setup.py runs a step that is neither a C, C++ or CUDA compile nor a link.",
-         "apexbuild cannot build separately linked device code or other languages; use pip for "
-         "this package.",
-         shell_join(command));
-  }
-  const Path path = (tree / *source).lexically_normal();
-  compile.source = is_inside(path, tree) ? path.lexically_relative(tree) : path;
-  compile.language = source->ends_with(".cu")  ? Language::Cuda
-                     : source->ends_with(".c") ? Language::C
-                                               : Language::Cxx;
-  command.erase(source);
-  compile.command = std::move(command);
-  return compile;
-}
-
-Module read_module(const Json& recorded, const Path& tree) {
-  Module module{recorded["name"], recorded["file"]};
-  for (auto& command : recorded["commands"].get<std::vector<Strings>>()) {
-    if (has(command, "-c") || has(command, "-dlink")) {
-      module.compiles.push_back(read_compile(command, tree));
-    } else {
-      take_option(command, {"-o"});
-      module.link = command;
-    }
-  }
-  if (module.link.empty()) {
-    fail(Exit::Build, "extensions-not-built",
-         fmt::format("setup.py declares {} but never links it.", module.name),
-         "The log has what setup.py printed. A module that it builds by other means, such as "
-         "CMake, needs pip.");
-  }
-  // setup.py may list its sources in the file system's order, which would change the bytes.
-  std::ranges::sort(module.compiles, {}, &Compile::source);
-  auto next = module.compiles.begin();
-  for (auto& argument : module.link) {
-    const auto is_object = [&](auto& compile) {
-      return (tree / argument).lexically_normal() == (tree / compile.object).lexically_normal();
-    };
-    if (next != module.compiles.end() && std::ranges::any_of(module.compiles, is_object))
-      argument = next++->object;
-  }
-  return module;
 }
 
 void read_options(const Json& tried, const RecordRequest& request, Plan& plan) {
@@ -138,7 +88,8 @@ Strings options_in(const std::string& setup_py) {
 std::unique_ptr<Script> start_recorder(const PythonFacts& python) {
   return std::make_unique<Script>(Command{.argv = {python.command},
                                           .environment = {{"PYTHONHASHSEED", "0"}},
-                                          .timeout_seconds = kSetupTimeout},
+                                          .timeout_seconds = static_cast<double>(limit_from(
+                                              "APEXBUILD_SETUP_SECONDS", kSetupSeconds))},
                                   "src/plan/record.py");
 }
 
@@ -148,7 +99,7 @@ Plan record(Script& recorder, const RecordRequest& request) {
     fail(Exit::Source, "setup-missing", "The source has no setup.py at its top.",
          "Point --source at the folder that holds it.");
   }
-  fs::remove_all(request.staging);
+  remove_tree(request.staging);
   fs::create_directories(request.staging);
   const std::string& nvcc = facts.cuda.toolkit.version;
   const bool minor_mismatch =
@@ -170,17 +121,22 @@ Plan record(Script& recorder, const RecordRequest& request) {
   const Outcome outcome = recorder.finish(question, reply);
   log::detail(outcome.output);
   if (!reply.is_object()) {
-    fail_with_log(Exit::Build,
-                  {"setup-failed", Severity::Error, fmt::format("setup.py {}.", outcome.describe()),
-                   "The log has all that it printed."},
-                  outcome.output);
+    fail_with_log(
+        Exit::Build,
+        {"setup-failed", Severity::Error, fmt::format("setup.py {}.", outcome.describe()),
+         outcome.end == Outcome::End::TimedOut ? "It may be waiting for the network or a lock. If "
+                                                 "it is only slow, raise APEXBUILD_SETUP_SECONDS."
+                                               : "The log has all that it printed."},
+        outcome.output);
   }
 
   Plan plan{reply["metadata"], request.staging / "lib", request.staging / "scripts"};
   plan.variables_read = reply["variables_read"];
   for (const auto& module : reply["modules"]) {
-    plan.modules.push_back(read_module(module, request.tree));
-    append(plan.recorded, module["commands"].get<std::vector<Strings>>());
+    const std::vector<Strings> commands = module["commands"];
+    plan.modules.push_back({module["name"], module["file"]});
+    read_commands(plan.modules.back(), commands, request.tree);
+    append(plan.recorded, commands);
   }
   std::ranges::sort(plan.modules, {}, &Module::name);
   read_options(reply["options"], request, plan);

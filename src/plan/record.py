@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import ctypes
 import email
 import importlib
 import inspect
@@ -31,6 +32,7 @@ REQUEST = wait_for_request()
 TREE = REQUEST["tree"]
 STAGING = Path(REQUEST["staging"])
 STAND_IN_HOME = "/no-cuda-toolkit"
+WINDOWS = os.name == "nt"
 
 modules: list[dict[str, Any]] = []
 variables_read: set[str] = set()
@@ -39,9 +41,35 @@ variables_read: set[str] = set()
 building = threading.local()
 
 
+def output_of(argv: list[str]) -> str:
+    """Empty for a command that is neither a compile nor a link."""
+    if "-o" in argv:
+        return argv[argv.index("-o") + 1]
+    matches = [re.fullmatch(r"(?:/Fo|/OUT:)(.+)", each) for each in argv if WINDOWS]
+    return next((match[1] for match in matches if match), "")
+
+
+def split_command(line: str) -> list[str]:
+    if sys.platform != "win32":
+        return shlex.split(line)
+    split = ctypes.windll.shell32.CommandLineToArgvW
+    split.restype = ctypes.POINTER(ctypes.c_wchar_p)
+    count = ctypes.c_int()
+    return list(split(line, ctypes.byref(count))[: count.value])
+
+
+def spelled_out(argv: list[Any]) -> list[str]:
+    """setuptools puts a long link into a response file, which it then deletes."""
+    words = [str(argument) for argument in argv]
+    if WINDOWS and len(words) == 2 and words[1].startswith("@"):
+        lines = Path(words[1][1:]).read_text(encoding="utf-16").splitlines()
+        return words[:1] + split_command(" ".join(["link", *lines]))[1:]
+    return words
+
+
 def record(argv: list[str]) -> None:
-    building.module["commands"].append([str(argument) for argument in argv])
-    output = Path(argv[argv.index("-o") + 1])
+    building.module["commands"].append(argv)
+    output = Path(output_of(argv))
     output.parent.mkdir(parents=True, exist_ok=True)
     output.touch()
 
@@ -57,7 +85,9 @@ def watch_setuptools() -> None:
 
     def intercept(real: Callable[..., Any]) -> Callable[..., Any]:
         def spawn(argv: list[str], *rest: Any, **named: Any) -> Any:
-            return record(argv) if is_recording() and "-o" in argv else real(argv, *rest, **named)
+            if is_recording() and output_of(spelled_out(argv)):
+                return record(spelled_out(argv))
+            return real(argv, *rest, **named)
 
         return spawn
 
@@ -66,7 +96,7 @@ def watch_setuptools() -> None:
             if hasattr(self.compiler, door) and door not in vars(self.compiler):
                 setattr(self.compiler, door, intercept(getattr(self.compiler, door)))
         file = os.path.relpath(self.get_ext_fullpath(extension.name), self.build_lib)
-        building.module = {"name": extension.name, "file": file, "commands": []}
+        building.module = {"name": extension.name, "file": Path(file).as_posix(), "commands": []}
         modules.append(building.module)
         try:
             return build_extension(self, extension)
@@ -106,13 +136,15 @@ def watch_torch() -> None:
             return f"/apexbuild-path-{len(paths) - 1}-{suffix}"
 
     def hide(argument: str) -> str:
-        plain = shlex.split(argument)[0] if argument.startswith("'") else argument
+        plain = split_command(argument)[0] if argument.startswith(("'", '"')) else argument
         if plain.startswith("-I"):
             return "-I" + token(plain[2:])
         return argument.replace("$", "$$")
 
     def reveal(argument: str) -> str:
-        return re.sub(r"/apexbuild-path-(\d+)-(\.\w+)?", lambda m: paths[int(m[1])], argument)
+        # On Windows torch makes a token absolute, which gives it a drive.
+        pattern = r"(?:[A-Za-z]:\\|/)apexbuild-path-(\d+)-(\.\w+)?"
+        return re.sub(pattern, lambda match: paths[int(match[1])], argument)
 
     def write(*positional: Any, **named: Any) -> Any:
         call = inspect.signature(write_ninja_file).bind(*positional, **named)
@@ -132,7 +164,7 @@ def watch_torch() -> None:
         commands = subprocess.check_output(["ninja", "-f", building.ninja_file, "-t", "commands"])
         nvcc = os.path.join(cpp_extension.CUDA_HOME or "", "bin", "nvcc")
         for line in commands.decode().replace(nvcc + " ", token(nvcc) + " ").splitlines():
-            record([reveal(argument) for argument in shlex.split(line)])
+            record([reveal(argument) for argument in split_command(line)])
         return None
 
     def lenient_arch_flags(*positional: Any, **named: Any) -> Any:
@@ -177,7 +209,7 @@ def watch_environment() -> None:
             ):
                 frames.append(frames[-1].f_back)
             if frames[-1].f_code.co_filename.startswith((TREE, "setup.py")):
-                variables_read.add(name)
+                variables_read.add(name.upper() if WINDOWS else name)
             return super().__getitem__(name)
 
     os.environ.__class__ = Watched

@@ -34,7 +34,7 @@ void probe_cann(AscendFacts& ascend) {
   ascend.environment_set = !active.empty();
   std::vector<Path> homes;
   if (!active.empty()) homes.emplace_back(active);
-  for (const Path& root : {system_path("/usr/local/Ascend"), Path(get_env("HOME")) / "Ascend"}) {
+  for (const Path& root : {system_path("/usr/local/Ascend"), home_folder() / "Ascend"}) {
     append(homes, {root / "ascend-toolkit/latest", root / "cann"});
   }
   for (const auto& home : homes) {
@@ -42,7 +42,7 @@ void probe_cann(AscendFacts& ascend) {
         version_in(home / (machine_architecture() + "-linux/ascend_toolkit_install.info"));
     if (ascend.cann.empty()) ascend.cann = version;
     for (const Path& script : {home / "set_env.sh", home.parent_path() / "set_env.sh"}) {
-      if (ascend.set_env.empty() && path_exists(script)) ascend.set_env = script;
+      if (ascend.set_env.empty() && path_exists(script)) ascend.set_env = script.string();
     }
   }
 }
@@ -52,8 +52,8 @@ void probe_cann(AscendFacts& ascend) {
 AscendFacts probe_ascend() {
   AscendFacts ascend{.pci_devices = npus_on_pci_bus()};
   if (const auto program = which("npu-smi")) {
-    ascend.npu_smi = *program;
-    const Outcome info = run({.argv = {*program, "info"}, .timeout_seconds = 10});
+    ascend.npu_smi = program->string();
+    const Outcome info = run({.argv = {program->string(), "info"}, .timeout_seconds = 10});
     if (!info.ok())
       ascend.npu_smi_error =
           fmt::format("npu-smi info {}: {}", info.describe(), last_lines(info.output, 2));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/cache.h"
+#include "os/environment.h"
 #include "probe/facts.h"
 
 namespace apexbuild {
@@ -12,6 +13,10 @@ CompilerFacts probe_compiler(const std::string& command, const std::string& cc, 
 // accept, or else the first that runs, so that the checks can say what is wrong with it.
 CompilerFacts choose_compiler(const TorchFacts& torch, const CudaToolkit& toolkit,
                               const Cache& cache);
+
+inline Environment environment_of(const CompilerFacts& compiler) {
+  return {compiler.environment.begin(), compiler.environment.end()};
+}
 
 bool too_old_for(const CompilerFacts& compiler, const TorchFacts& torch);
 bool too_new_for(const CompilerFacts& compiler, const CudaToolkit& toolkit);

@@ -7,6 +7,7 @@
 #include "os/files.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "probe/compiler.h"
 
 namespace apexbuild {
 namespace {
@@ -20,7 +21,7 @@ std::string toolkit_folder_with(const Path& home, const Strings& names, const st
   parents.insert(parents.begin(), home);
   for (const auto& parent : parents) {
     for (const auto& name : names) {
-      if (path_exists(parent / name / file)) return parent / name;
+      if (path_exists(parent / name / file)) return (parent / name).make_preferred().string();
     }
   }
   return {};
@@ -33,19 +34,23 @@ int number_after(const std::string& text, const std::string& pattern) {
 // People set CUDA_HOME to a list, to the bin folder, or to nvcc itself.
 std::vector<Path> homes_meant_by(const std::string& variable) {
   std::vector<Path> homes;
-  for (const auto& entry : split(variable, ":")) {
-    homes.emplace_back(Regex(R"((/bin(/nvcc)?|/lib64|/include)?/*$)").replace_all(trim(entry), ""));
-  }
+  static const Regex below_home(R"(^"|([/\\](bin([/\\]nvcc(\.exe)?)?|lib64|include))?[/\\]*"?$)");
+  for (const auto& entry : split(variable, kPathSeparator))
+    homes.emplace_back(below_home.replace_all(trim(entry), ""));
   return homes;
 }
 
 std::vector<Path> other_homes(const PythonFacts& python) {
   std::vector<Path> homes;
-  if (!python.prefix.empty()) homes.emplace_back(python.prefix);
-  append(homes, list_folder(system_path("/usr/local"), "^cuda"));
-  append(homes, list_folder(system_path("/opt"), "^cuda"));
-  for (const auto& folder : split(get_env("PATH"), ":")) {
-    const Path nvcc = Path(folder) / "nvcc";
+  if (!python.prefix.empty()) homes.push_back(conda_toolkit_home(python.prefix));
+  if (kWindows) {
+    append(homes, list_folder(Path(get_env("ProgramFiles")) / "NVIDIA GPU Computing Toolkit/CUDA"));
+  } else {
+    append(homes, list_folder(system_path("/usr/local"), "^cuda"));
+    append(homes, list_folder(system_path("/opt"), "^cuda"));
+  }
+  for (const auto& folder : path_folders()) {
+    const Path nvcc = program_file(Path(folder) / "nvcc");
     if (is_executable(nvcc)) homes.push_back(fs::canonical(nvcc).parent_path().parent_path());
   }
   return homes;
@@ -66,21 +71,24 @@ bool folder_has(const std::string& folder, const std::string& header) {
 }  // namespace
 
 CudaToolkit probe_toolkit(const Path& home) {
-  const Path nvcc = home / "bin/nvcc";
-  const auto banner = is_executable(nvcc) ? query({nvcc, "--version"}) : std::nullopt;
+  const Path nvcc = program_file(home / "bin/nvcc");
+  const auto banner = is_executable(nvcc) ? query({nvcc.string(), "--version"}) : std::nullopt;
   const std::string version = Regex(R"(release (\d+\.\d+))").capture(banner.value_or(""));
   if (version.empty()) return {};
-  CudaToolkit toolkit{.home = home, .nvcc = nvcc, .version = version, .banner = *banner};
+  CudaToolkit toolkit{
+      .home = home.string(), .nvcc = nvcc.string(), .version = version, .banner = *banner};
   toolkit.include_folder = toolkit_folder_with(home, {"include"}, "cuda_runtime.h");
   toolkit.library_folder = toolkit_folder_with(
-      home, {"lib64", "lib", "lib/" + machine_architecture() + "-linux-gnu"}, "libcudart.so");
+      home, {"lib64", "lib", "lib/x64", "lib/" + machine_architecture() + "-linux-gnu"},
+      kWindows ? "cudart.lib" : "libcudart.so");
   const std::string host_config =
       read_file_or_empty(Path(toolkit.include_folder) / "crt/host_config.h");
   toolkit.has_profiler_header = folder_has(toolkit.include_folder, "cuda_profiler_api.h");
   toolkit.newest_gcc = number_after(host_config, R"(gcc versions later than (\d+))");
+  toolkit.refused_msvc = number_after(host_config, R"(_MSC_VER < \d+ \|\| _MSC_VER >= (\d+))");
   toolkit.newest_clang =
       std::max(0, number_after(host_config, R"(clang version must be less than (\d+))") - 1);
-  const std::string help = query({nvcc, "--help"}).value_or("");
+  const std::string help = query({nvcc.string(), "--help"}).value_or("");
   for (const auto& number : Regex(R"('sm_(\d{2,3})')").capture_all(help)) {
     if (!has(toolkit.archs, std::stoi(number))) toolkit.archs.push_back(std::stoi(number));
   }
@@ -88,7 +96,7 @@ CudaToolkit probe_toolkit(const Path& home) {
   toolkit.has_random_seed = contains(help, "--frandom-seed");
   toolkit.has_threads = contains(help, "--threads");
   toolkit.has_split_compile =
-      contains(query({home / "bin/ptxas", "--help"}).value_or(""), "--split-compile");
+      contains(query({(home / "bin/ptxas").string(), "--help"}).value_or(""), "--split-compile");
   return toolkit;
 }
 
@@ -98,12 +106,13 @@ std::vector<Gpu> probe_gpus(const Cache& cache) {
   // nvidia-smi can take seconds, and its answer changes only with the devices or a restart.
   std::vector<Path> files = list_folder("/dev", R"(^nvidia\d+$)");
   files.push_back(*program);
-  const Json answer =
-      cache.remember("gpus " + read_file_or_empty("/proc/sys/kernel/random/boot_id"), files, [&] {
-        const auto rows = query(
-            {*program, "--query-gpu=name,compute_cap,driver_version", "--format=csv,noheader"});
-        return Json{{rows ? "rows" : "error", rows.value_or("")}};
-      });
+  const std::string boot = kWindows ? fmt::format("minute {}", std::time(nullptr) / 60)
+                                    : read_file_or_empty("/proc/sys/kernel/random/boot_id");
+  const Json answer = cache.remember("gpus " + boot, files, [&] {
+    const auto rows = query({program->string(), "--query-gpu=name,compute_cap,driver_version",
+                             "--format=csv,noheader"});
+    return Json{{rows ? "rows" : "error", rows.value_or("")}};
+  });
   std::vector<Gpu> gpus;
   for (const auto& row : split(answer.value("rows", ""), "\n")) {
     const Strings parts = Regex(R"(^(.*), (\d{1,2})\.(\d), (\S+))").groups(row);
@@ -115,8 +124,8 @@ std::vector<Gpu> probe_gpus(const Cache& cache) {
 CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const Cache& cache) {
   CudaFacts cuda{.home_variable =
                      get_env(get_env("CUDA_HOME").empty() ? "CUDA_PATH" : "CUDA_HOME")};
-  cuda.home_malformed =
-      !cuda.home_variable.empty() && !is_executable(Path(cuda.home_variable) / "bin/nvcc");
+  cuda.home_malformed = !cuda.home_variable.empty() &&
+                        !is_executable(program_file(Path(cuda.home_variable) / "bin/nvcc"));
   std::vector<Path> seen;
   const auto consider = [&](const std::vector<Path>& homes) {
     for (const auto& home : homes) {
@@ -151,8 +160,11 @@ std::string try_toolkit(const CudaToolkit& toolkit, const CompilerFacts& compile
         const TempFolder folder;
         // <functional> is where nvcc 11.5 and 11.6 break on gcc 11.
         write_file(folder.path() / "tiny.cu", "#include <functional>\n__global__ void tiny() {}\n");
-        const Outcome outcome = run({.argv = {toolkit.nvcc, "-ccbin", compiler.cc, "-c", "tiny.cu"},
+        Strings argv{toolkit.nvcc, "-ccbin", compiler.cc, "-c", "tiny.cu"};
+        if (compiler.is_msvc()) argv.emplace_back("--use-local-env");
+        const Outcome outcome = run({.argv = argv,
                                      .folder = folder.path(),
+                                     .environment = environment_of(compiler),
                                      .timeout_seconds = 120});
         return outcome.ok()
                    ? Json::object()

@@ -10,6 +10,9 @@ namespace apexbuild {
 CudaFacts probe_cuda(const PythonFacts& python, const TorchFacts& torch, const Cache& cache);
 // Its `home` is "" unless `home` holds a working nvcc.
 CudaToolkit probe_toolkit(const Path& home);
+inline Path conda_toolkit_home(const Path& prefix) {
+  return kWindows ? prefix / "Library" : prefix;
+}
 std::vector<Gpu> probe_gpus(const Cache& cache);
 
 // What stops a tiny kernel from compiling with this pair, or "".

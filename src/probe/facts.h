@@ -9,13 +9,15 @@ struct HostFacts {
   std::string architecture;
   std::string glibc;
   std::string distribution;
-  std::string package_manager;  // apt, dnf, yum, zypper, or "".
+  std::string package_manager;  // apt, dnf, yum, zypper, winget, or "".
   int cores = 1;
   std::uint64_t memory = 0;
   std::uint64_t free_disk = 0;  // Where the cache is.
   bool root = false;
   bool wsl = false;
   bool container = false;
+  bool windows = false;
+  bool short_paths = false;  // Windows limits them to 260 characters, and the cache's is long.
 };
 
 struct PackageFacts {
@@ -71,12 +73,19 @@ struct CompilerFacts {
   std::string cxx;  // "" when there is none.
   std::string cc;
   Strings flags;       // What followed the program in CXX.
-  std::string family;  // gcc or clang.
+  std::string family;  // gcc, clang or msvc.
   std::string version;
   std::string identity;  // Changes whenever the compiler does.
   std::string error;     // From a tiny compile.
   // For a managed compiler: the glibc version of its sysroot.
   std::string sysroot_glibc;
+  // The rest is for Windows.
+  StringMap environment;  // What vcvars sets.
+  std::string oldest_cuda;
+  bool has_sdk = false;
+  std::string mingw;  // A g++ on PATH.
+
+  [[nodiscard]] bool is_msvc() const { return family == "msvc"; }
 };
 
 struct CudaToolkit {
@@ -88,6 +97,7 @@ struct CudaToolkit {
   std::string library_folder;
   int newest_gcc = 0;  // 0: its headers name no limit.
   int newest_clang = 0;
+  int refused_msvc = 0;  // The first _MSC_VER that is too new.
   std::vector<int> archs;
   bool has_profiler_header = false;
   bool has_random_seed = false;

@@ -72,7 +72,13 @@ def layout(torch_folder: str) -> str:
 
 def wheel_tag() -> str:
     python = "cp{}{}".format(*sys.version_info)
-    return f"{python}-{python}{sys.abiflags}"
+    free_threaded = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
+    return f"{python}-{python}{getattr(sys, 'abiflags', free_threaded)}"
+
+
+def machine() -> str:
+    windows = {"win-amd64": "x86_64", "win-arm64": "aarch64", "win32": "x86"}
+    return windows.get(sysconfig.get_platform()) or os.uname().machine
 
 
 def main() -> None:
@@ -86,7 +92,7 @@ def main() -> None:
         "command": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info),
         "tag": wheel_tag(),
-        "machine": os.uname().machine,
+        "machine": machine(),
         "bits": sys.maxsize.bit_length() + 1,
         "prefix": sys.prefix,
         "base_prefix": sys.base_prefix,

@@ -22,37 +22,63 @@ APEXBUILD_JSON(TorchFacts, version, error, folder, cuda, cxx11_abi, cxx_standard
 
 namespace {
 
-Strings active_pythons() {
-  Strings commands;
+// What Windows' py launcher starts for `selector`, such as "-3.11".
+Strings launched_python(const std::string& selector) {
+  const Outcome outcome = run({.argv = {"py", selector, "-c", "import sys; print(sys.executable)"},
+                               .environment = {{"PYTHONIOENCODING", "utf-8"}},
+                               .timeout_seconds = 20});
+  return outcome.ok() ? Strings{last_lines(outcome.output, 1)} : Strings{};
+}
+
+// The one Python that needs no --python, if there is one.
+Strings active_python() {
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const Path program = Path(get_env(variable)) / "bin/python";
-    if (!get_env(variable).empty() && is_executable(program)) commands.push_back(program);
+    const std::string program = python_in(get_env(variable));
+    if (!get_env(variable).empty() && is_executable(program)) return {program};
   }
-  for (const char* name : {"python3", "python"}) {
-    if (const auto found = which(name)) commands.push_back(*found);
+  for (const auto& name : kWindows ? Strings{"python"} : Strings{"python3", "python"}) {
+    const auto found = which(name);
+    // That one may only open the Microsoft Store. The launcher knows if it is a real Python.
+    if (found && !(contains(found->string(), "WindowsApps") && which("py")))
+      return {found->string()};
   }
-  return commands;
+  return kWindows ? launched_python("-3") : Strings{};
 }
 
 Strings installed_pythons(const std::string& series) {
-  const Path home = get_env("HOME");
-  std::vector<Path> parents{Path(get_env("PYENV_ROOT")) / "versions", home / ".pyenv/versions",
-                            home / ".local/share/uv/python", system_path("/opt/python")};
+  const Path home = home_folder();
+  const std::vector<Path> parents =
+      kWindows ? std::vector{Path(get_env("LOCALAPPDATA")) / "Programs/Python",
+                             Path(get_env("APPDATA")) / "uv/python"}
+               : std::vector{Path(get_env("PYENV_ROOT")) / "versions", home / ".pyenv/versions",
+                             home / ".local/share/uv/python", system_path("/opt/python")};
   Strings prefixes = split(read_file_or_empty(home / ".conda/environments.txt"), "\r\n");
   for (const auto& parent : parents) {
-    for (const auto& prefix : list_folder(parent)) prefixes.push_back(prefix);
+    for (const auto& prefix : list_folder(parent)) prefixes.push_back(prefix.string());
   }
-  Strings folders = split(get_env("PATH"), ":");
-  for (const auto& prefix : prefixes) folders.push_back(prefix + "/bin");
-  Strings commands;
-  for (const auto& folder : folders) {
-    const Path program = Path(folder) / ("python" + series);
-    if (program.is_absolute() && is_executable(program)) append_new(commands, program);
+  Strings folders = path_folders();
+  for (const auto& prefix : prefixes) folders.push_back(kWindows ? prefix : prefix + "/bin");
+  Strings commands = kWindows ? launched_python("-" + series) : Strings{};
+  for (const Path folder : folders) {
+    // On Windows only the DLL beside it has the version in its name.
+    if (kWindows && !path_exists(folder / ("python" + replace_all(series, ".", "") + ".dll")))
+      continue;
+    const Path program = program_file(folder / (kWindows ? "python" : "python" + series));
+    if (program.is_absolute() && is_executable(program)) append_new(commands, program.string());
   }
   return commands;
 }
 
 }  // namespace
+
+std::string script_in(const Path& prefix, const std::string& name) {
+  return program_file(prefix / (kWindows ? "Scripts" : "bin") / name).string();
+}
+
+std::string python_in(const Path& prefix) {
+  const Path at_top = program_file(prefix / "python");
+  return kWindows && is_executable(at_top) ? at_top.string() : script_in(prefix, "python");
+}
 
 bool is_python_version(const std::string& request) {
   return Regex(R"(^\d+\.\d+(\.\d+)?$)").found_in(request);
@@ -79,17 +105,15 @@ PythonFacts probe_python(const std::string& command) {
 
 std::vector<PythonFacts> find_pythons(const std::string& request) {
   if (!request.empty() && !is_python_version(request)) {
-    const Path program = fs::is_directory(request) && contains(request, "/")
-                             ? Path(request) / "bin/python"
-                             : Path(request);
-    return {probe_python(which(program).value_or(program))};
+    const std::string program =
+        fs::is_directory(request) && Path(request).has_parent_path() ? python_in(request) : request;
+    return {probe_python(which(program).value_or(program).string())};
   }
   if (!request.empty() && Version(request) < Version("3.7")) {
     fail(Exit::Usage, "python-too-old",
          fmt::format("apexbuild cannot build for Python {}.", request), "Use Python 3.7 or later.");
   }
-  Strings commands = active_pythons();
-  commands.resize(std::min<std::size_t>(commands.size(), 1));
+  Strings commands = active_python();
   if (request.empty()) {
     if (commands.empty()) return {};
     return {probe_python(commands[0])};
@@ -118,7 +142,7 @@ TorchFacts probe_torch(const PythonFacts& python, const Cache& cache,
   if (!python.packages.contains("torch")) return {};
   const Path folder = python.packages.at("torch").folder;
   std::vector<Path> files{python.command, folder / "version.py", folder / "utils/cpp_extension.py",
-                          folder / "lib/libtorch_python.so"};
+                          folder / (kWindows ? "lib/torch_python.dll" : "lib/libtorch_python.so")};
   files.insert(files.end(), python.search_path.begin(), python.search_path.end());
   const Json facts = cache.remember("torch " + get_env("LD_LIBRARY_PATH"), files, [&] {
     if (before_import) before_import();

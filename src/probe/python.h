@@ -9,6 +9,10 @@ namespace apexbuild {
 // for the active one. For a version: the active ones, then PATH, conda, pyenv, uv and /opt/python.
 std::vector<PythonFacts> find_pythons(const std::string& request);
 bool is_python_version(const std::string& request);
+// The interpreter of a venv, a conda environment or an installation, and a program that pip put
+// there.
+std::string python_in(const Path& prefix);
+std::string script_in(const Path& prefix, const std::string& name);
 
 // Fails if `command` is not a working Python 3.7 or later.
 PythonFacts probe_python(const std::string& command);

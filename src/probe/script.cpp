@@ -2,8 +2,14 @@
 
 #include "base/embedded.h"
 #include "base/json.h"
+#include "base/regex.h"
 
 namespace apexbuild {
+
+std::uint64_t limit_from(const char* variable, std::uint64_t otherwise) {
+  const std::string digits = Regex(R"(^(\d{1,9})$)").capture(get_env(variable));
+  return digits.empty() ? otherwise : std::stoull(digits);
+}
 
 Script::Script(Command command, std::string_view script)
     : timeout_seconds_(std::exchange(command.timeout_seconds, 0)) {
@@ -11,8 +17,8 @@ Script::Script(Command command, std::string_view script)
   const Path file = folder_.path() / ("apexbuild_" + Path(script).filename().string());
   write_file(file, embedded(script));
   write_file(folder_.path() / "apexbuild_channel.py", embedded("src/probe/apexbuild_channel.py"));
-  append(command.argv,
-         {"-B", file, folder_.path() / "request.json", folder_.path() / "reply.json"});
+  append(command.argv, {"-B", file.string(), (folder_.path() / "request.json").string(),
+                        (folder_.path() / "reply.json").string()});
   command.environment.merge(without_secrets());
   command.environment["PYTHONUNBUFFERED"] = "1";
   command.environment["PYTHONUTF8"] = "1";
@@ -28,11 +34,13 @@ Script::~Script() {
 }
 
 Outcome Script::finish(const Json& request, Json& reply) {
-  write_file(folder_.path() / "request.json", request.dump(-1, ' ', true));
+  write_file(folder_.path() / "request.json",
+             request.dump(-1, ' ', true, Json::error_handler_t::replace));
   cancelled_ = outcome_.wait_for(std::chrono::duration<double>(timeout_seconds_)) ==
                std::future_status::timeout;
   Outcome outcome = outcome_.get();
-  reply = read_state(folder_.path() / "reply.json");
+  reply = Json::parse(read_file_or_empty(folder_.path() / "reply.json"), nullptr, false);
+  if (reply.is_discarded()) reply = nullptr;
   return outcome;
 }
 

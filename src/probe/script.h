@@ -9,6 +9,9 @@
 
 namespace apexbuild {
 
+// A limit that this environment variable can change.
+std::uint64_t limit_from(const char* variable, std::uint64_t otherwise);
+
 // An embedded script, running as `python SCRIPT REQUEST REPLY`. Files carry the data, since torch
 // and setup.py print. It starts before its request is known, so that the seconds in which it
 // imports torch pass beside other work.

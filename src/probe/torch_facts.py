@@ -14,11 +14,13 @@ import torch
 from apexbuild_channel import leave, reply
 
 PACKAGE = Path(torch.__file__).parent
+WINDOWS = os.name == "nt"
+LIBRARIES = ("torch_python.lib", "c10.lib") if WINDOWS else ("libtorch_python.so", "libc10.so")
 
 
 def folder_holding(file: str, kind: str) -> str:
     """Looks for the file itself: conda's torch/include exists, but without torch's headers."""
-    prefixes = [PACKAGE, Path(sys.prefix), Path(sys.base_prefix)]
+    prefixes = [PACKAGE, Path(sys.prefix), Path(sys.base_prefix), Path(sys.prefix, "Library")]
     folders = [prefix / kind for prefix in prefixes]
     folders.append(Path(sys.base_prefix, kind, sysconfig.get_config_var("MULTIARCH") or ""))
     return next((str(folder) for folder in folders if (folder / file).exists()), "")
@@ -58,11 +60,11 @@ def facts() -> dict[str, Any]:
         "cxx11_abi": bool(torch._C._GLIBCXX_USE_CXX11_ABI),
         "cxx_standard": standard,
         "oldest_gcc": max([*oldest_gcc[:1], {14: 5, 17: 7}.get(standard, 10)]),
-        "abi_defines": abi_defines(),
-        "include_folders": existing([include, include and include + "/torch/csrc/api/include"]),
-        "library_folders": existing(
-            [folder_holding(name, "lib") for name in ("libtorch_python.so", "libc10.so")]
+        "abi_defines": [] if WINDOWS else abi_defines(),
+        "include_folders": existing(
+            [include, include and str(Path(include, "torch/csrc/api/include"))]
         ),
+        "library_folders": existing([folder_holding(name, "lib") for name in LIBRARIES]),
         "gpu_archs": (arch_flags or "").split(),
         "pip_cuda_folders": [
             os.path.dirname(found) for pattern in nvidia for found in sorted(glob.glob(pattern))

@@ -8,7 +8,8 @@
 namespace apexbuild {
 namespace {
 
-constexpr std::size_t kMostDocumentBytes = 4 * kMiB;
+// The library looks through all of an object's keys to add one.
+constexpr int kMostValues = 20000;
 constexpr int kMostNesting = 32;
 
 }  // namespace
@@ -18,15 +19,21 @@ Node Node::parse(std::string_view text, const std::string& file, const std::stri
   Node root;
   root.file_ = file;
   root.id_ = id;
-  if (text.size() > kMostDocumentBytes)
+  if (text.size() > kMostDocumentMib * kMiB)
     root.refuse("is larger than 4 MiB", "Check that it is the right file.");
   try {
-    const auto limit_nesting = [&](int depth, Ordered::parse_event_t, Ordered&) {
+    int values = 0;
+    const auto limit = [&](int depth, Ordered::parse_event_t event, Ordered&) {
+      using Event = Ordered::parse_event_t;
+      values +=
+          event == Event::value || event == Event::object_end || event == Event::array_end ? 1 : 0;
+      if (values > kMostValues)
+        root.refuse("has more than 20,000 values", "Check that it is the right file.");
       if (depth > kMostNesting)
         root.refuse("nests deeper than 32 levels", "Check that it is the right file.");
       return true;
     };
-    root.value_ = std::make_shared<const Ordered>(Ordered::parse(text, limit_nesting, true, true));
+    root.value_ = std::make_shared<const Ordered>(Ordered::parse(text, limit, true, true));
   } catch (const Ordered::exception& error) {
     fail(Exit::Usage, id, file + " is not valid JSON.",
          "Save it as UTF-8, with double quotes and no comma before a closing bracket.",

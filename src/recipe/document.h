@@ -7,6 +7,8 @@
 
 namespace apexbuild {
 
+constexpr std::uint64_t kMostDocumentMib = 4;
+
 // A value in a JSON file that a person wrote. Every refusal names the file and the key.
 class Node {
  public:

@@ -42,10 +42,14 @@ Strings axis_keys() {
 
 Strings values_of(const Node& node, const Axis& axis, const Path& base) {
   Strings values = node[axis.key].texts();
+  if (values.empty()) node[axis.key].refuse("is empty", "Give it a value, or remove it.");
   for (auto& value : values) {
+    // Each cell holds its own copy.
+    if (value.size() > 1024)
+      node[axis.key].refuse("has a value of more than 1024 bytes", "Shorten it.");
     value = trim(value);
     if (axis.is_path || (axis.key == "python" && contains(value, "/")))
-      value = resolve_location(value, base);
+      value = resolve_location(value, base.string());
   }
   return values;
 }
@@ -56,9 +60,9 @@ Cells expand(const Node& node, const Path& base) {
   for (const auto& axis : kAxes) {
     if (!node[axis.key].present()) continue;
     const Strings values = values_of(node, axis, base);
-    if (values.empty()) node[axis.key].refuse("is empty", "Give it a value, or remove it.");
+
     if (cells.size() * values.size() > kMostCells)
-      node.refuse("has more than 100000 cells", "Split it.");
+      node.refuse("has more than 100,000 cells", "Split it.");
     Cells grown;
     for (const auto& cell : cells) {
       for (const auto& value : values) grown.emplace_back(cell).values[axis.key] = value;
@@ -96,7 +100,7 @@ Options Cell::applied_to(Options options) const {
 }
 
 Cells load_matrix(const Path& file) {
-  const Node root = Node::parse(read_file(file), file, "bad-matrix");
+  const Node root = Node::parse(read_input(file, kMostDocumentMib), file.string(), "bad-matrix");
   const Path base = fs::absolute(file).parent_path();
   Strings keys = axis_keys();
   append(keys, {"schema", "exclude", "include"});
@@ -106,17 +110,20 @@ Cells load_matrix(const Path& file) {
   Cells cells = expand(root, base);
   for (const auto& exclude : root["exclude"].items()) {
     exclude.allow_only(axis_keys());
-    const Cells patterns = expand(exclude, base);
-    const auto excluded = [&](const Cell& cell) {
-      return std::ranges::any_of(patterns, [&](auto& pattern) {
-        return std::ranges::includes(cell.values, pattern.values);
+    std::map<std::string, Strings> unwanted;
+    for (const auto& axis : kAxes) {
+      if (exclude[axis.key].present()) unwanted[axis.key] = values_of(exclude, axis, base);
+    }
+    std::erase_if(cells, [&](const Cell& cell) {
+      return std::ranges::all_of(unwanted, [&](auto& entry) {
+        return cell.values.contains(entry.first) && has(entry.second, cell.values.at(entry.first));
       });
-    };
-    std::erase_if(cells, excluded);
+    });
   }
   for (const auto& include : root["include"].items()) {
     include.allow_only(axis_keys());
     append(cells, expand(include, base));
+    if (cells.size() > kMostCells) root.refuse("has more than 100,000 cells", "Split it.");
   }
   std::set<StringMap> seen;
   std::erase_if(

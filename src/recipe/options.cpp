@@ -25,12 +25,13 @@ void require_file(const char* flag, const std::string& file) {
 }  // namespace
 
 Platform parse_platform(const std::string& tag) {
+  if (tag == kWindowsTag) return {"", "x86_64", true};
   static const Regex form(R"(^(?:linux|manylinux(2014)|manylinux_2_(\d{2}))_(x86_64|aarch64)$)");
   const Strings parts = form.groups(tag);
   if (parts.empty() || (!parts[2].empty() && parts[2] < "17")) {
     fail(Exit::Usage, "bad-flag", fmt::format(R"(--platform cannot be "{}".)", tag),
          "Use manylinux2014_ARCH, manylinux_2_N_ARCH (N from 17) or linux_ARCH, where ARCH is "
-         "x86_64 or aarch64.");
+         "x86_64 or aarch64; or win_amd64.");
   }
   if (!parts[1].empty()) return {"2.17", parts[3]};
   return {parts[2].empty() ? "" : "2." + parts[2], parts[3]};

@@ -51,7 +51,14 @@ void validate(const Options& options);
 struct Platform {
   std::string glibc;  // "" for a plain linux tag.
   std::string architecture;
+  bool windows = false;
 };
 Platform parse_platform(const std::string& tag);
+
+inline const std::string kWindowsTag = "win_amd64";
+// By --platform, or else by this machine.
+inline bool for_windows(const Options& options) {
+  return options.platform.empty() ? kWindows : options.platform == kWindowsTag;
+}
 
 }  // namespace apexbuild

@@ -18,6 +18,17 @@ std::string range_in(const Node& node) {
   return node.text_like(R"(^((>=|<|==)\d+(\.\d+)*(, ?|$))*$)", R"(a range such as ">=2.0,<2.6")");
 }
 
+// They go to pip, which must not take one for an option or an address.
+Strings package_names(const Node& node) {
+  Strings names = node.texts();
+  for (const auto& name : names) {
+    if (!Regex(R"(^\w[\w.-]*$)").found_in(name))
+      node.refuse(fmt::format(R"(cannot hold "{}")", name),
+                  R"(Use a package's name, such as "packaging".)");
+  }
+  return names;
+}
+
 std::string inside_tree(const Node& node, const std::string& path) {
   if (!is_safe_relative(path)) {
     node.refuse(fmt::format(R"(names "{}", which is outside the tree)", path),
@@ -35,7 +46,7 @@ std::string named_file(const Node& node, const std::string& name, const std::str
     const auto found = embedded_files().find(location.substr(kBuiltin.size()));
     if (found != embedded_files().end()) return recipe.files[name] = found->second;
   } else if (path_exists(location)) {
-    return recipe.files[name] = read_file(location);
+    return recipe.files[name] = read_input(location, kMostDocumentMib);
   }
   node.refuse(fmt::format("names {}, which does not exist", location),
               "Give a path from the recipe's folder.");
@@ -69,11 +80,15 @@ void read_rewrites(const Node& names, const std::string& base, Recipe& recipe) {
   for (const auto& name : names.texts()) {
     const std::string text = named_file(names, name, base, recipe);
     for (const auto& node : Node::parse(text, name, "bad-recipe").items()) {
-      node.allow_only({"file", "find", "replace", "reason", "torch", "commits"});
-      recipe.rewrites.push_back({node["file"].required().text(), node["find"].required().text(),
-                                 node["replace"].required().text(),
-                                 node["reason"].required().text(), range_in(node["torch"]),
-                                 node["commits"].texts()});
+      node.allow_only({"file", "find", "replace", "reason", "torch", "platform", "commits"});
+      const bool windows_only =
+          !node["platform"].text_like("^win_amd64$", R"("win_amd64")").empty();
+      for (const auto& file : node["file"].required().texts()) {
+        recipe.rewrites.push_back({file, node["find"].required().text(),
+                                   node["replace"].required().text(),
+                                   node["reason"].required().text(), range_in(node["torch"]),
+                                   windows_only, node["commits"].texts()});
+      }
     }
   }
 }
@@ -133,13 +148,11 @@ Recipe parse_recipe(const std::string& text, const std::string& file, const std:
   recipe.accelerator = read_accelerator(root["accelerator"], recipe.setup_args);
   for (const auto& name : root["options"].keys()) {
     const Node node = root["options"][name];
-    node.allow_only({"submodules", "packages"});
-    recipe.options[name] = {node["submodules"].texts(), node["packages"].texts()};
+    node.allow_only({"submodules", "packages", "not_on_windows"});
+    recipe.options[name] = {node["submodules"].texts(), package_names(node["packages"]),
+                            node["not_on_windows"].text()};
   }
-  for (const auto& node : root["build_requires"].items()) {
-    recipe.build_requires.push_back(
-        node.text_like(R"(^\w[\w.-]*$)", R"(a package's name, such as "packaging")"));
-  }
+  recipe.build_requires = package_names(root["build_requires"]);
   recipe.nvcc_stand_in = root["nvcc_stand_in"].flag();
   recipe.slow_files = root["slow_files"].texts();
   recipe.local_version =
@@ -160,8 +173,10 @@ bool is_remote(const std::string& location) {
 
 std::string resolve_location(const std::string& location, const std::string& base) {
   if (is_remote(location) || location.starts_with(kBuiltin)) return location;
-  const std::string path = location.starts_with("file://") ? location.substr(7) : location;
-  return fs::absolute(Path(base) / path).lexically_normal();
+  static const Regex scheme(kWindows ? "^file:///?" : "^file://");
+  return fs::absolute(Path(base) / scheme.replace_all(location, ""))
+      .lexically_normal()
+      .generic_string();
 }
 
 Recipe builtin_recipe(const std::string& target) {
@@ -179,7 +194,8 @@ Recipe stored_recipe(const std::string& text, const StringMap& files) {
 }
 
 Recipe load_recipe(const Path& file) {
-  return parse_recipe(read_file(file), file, fs::absolute(file).parent_path());
+  return parse_recipe(read_input(file, kMostDocumentMib), file.string(),
+                      fs::absolute(file).parent_path().string());
 }
 
 }  // namespace apexbuild

@@ -53,6 +53,7 @@ struct Expectation {
 struct ExtraOption {
   Strings submodules;
   Strings packages;
+  std::string not_on_windows;  // The reason, if it cannot exist there.
 };
 
 // A change of our own, from patches/.
@@ -62,6 +63,7 @@ struct Rewrite {
   std::string replace;
   std::string reason;
   std::string torch;
+  bool windows_only = false;
   Strings commits;  // It must match in these; in any other tree it applies if it matches.
 };
 

@@ -29,26 +29,23 @@ void write_bundle(const Path& file, const Bundle& bundle) {
 
 Bundle read_bundle(const Path& file) {
   Tree entries = read_zip(file, Exit::Usage, R"(^(bundle\.json$|source/))");
-  const auto refuse = [&](const std::string& problem) {
-    fail(Exit::Usage, "bad-bundle", fmt::format("{} {}.", file, problem),
-         "Make it again with `apexbuild bundle`.");
-  };
-  const Json manifest = Json::parse(entries["bundle.json"].content, nullptr, false);
-  if (!manifest.is_object()) refuse("is not a bundle");
+  const std::string fix = "Make it again with `apexbuild bundle`, or upgrade apexbuild.";
+  if (!entries.contains("bundle.json"))
+    fail(Exit::Usage, "bad-bundle", fmt::format("{} is not a bundle.", file), fix);
   try {
-    if (manifest.at("format") != kBundleFormat) refuse("has a format that needs a newer apexbuild");
+    const Json manifest = parse_versioned(entries["bundle.json"].content, kBundleFormat);
     Bundle bundle{stored_recipe(manifest.at("recipe"), manifest.at("recipe_files")),
                   manifest.at("ext"), manifest.at("python"), manifest.at("torch"),
                   subtree(entries, "source")};
-    if (tree_digest(bundle.source) != manifest.at("digest") ||
-        !bundle.source.contains(kSourceMarker)) {
-      refuse("was altered: its source does not match its hash");
-    }
-    return bundle;
-  } catch (const Json::exception&) {
-    refuse("has a damaged bundle.json");
-    throw;
+    if (tree_digest(bundle.source) == manifest.at("digest") &&
+        bundle.source.contains(kSourceMarker))
+      return bundle;
+  } catch (const std::exception& error) {
+    fail(Exit::Usage, "bad-bundle", fmt::format("{} is damaged, or needs a newer apexbuild.", file),
+         fix, error.what());
   }
+  fail(Exit::Usage, "bad-bundle",
+       fmt::format("{} was altered: its source does not match its hash.", file), fix);
 }
 
 bool unpack_bundle_packages(const Path& file, const Path& folder) {

@@ -1,10 +1,12 @@
 #include "base/hash.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/regex.h"
 #include "net/url.h"
 #include "os/files.h"
 #include "os/interrupt.h"
 #include "os/lock.h"
+#include "os/state.h"
 #include "source/git.h"
 #include "source/git_handle.h"
 #include "source/git_transport.h"
@@ -12,16 +14,32 @@
 namespace apexbuild {
 namespace {
 
-// Makes `folder` an empty repository unless it is one, and clears what a killed fetch left.
-GitHandle<git_repository> open_cached_repository(const Path& folder) {
-  std::vector<Path> stale;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.path().extension() == ".lock") stale.push_back(entry.path());
+constexpr const char* kListing = "apexbuild-listing";
+
+StringMap hashes_under(const Path& folder) {
+  StringMap hashes;
+  const auto ours = [](const Path& name) { return name == kListing || name == kLockFile; };
+  for (const auto& [name, file] : read_tree(folder, ours)) hashes[name] = short_hash(file.content);
+  return hashes;
+}
+
+// Takes our copy back to what the last whole fetch left, or else empties it. With a damaged object,
+// git would tell the server that it needs nothing, for ever.
+void restore_repository(const Path& folder) {
+  const Json listing = read_state(folder / kListing);
+  const StringMap whole = listing.is_object() ? listing.get<StringMap>() : StringMap{};
+  const StringMap now = hashes_under(folder);
+  const bool intact = std::ranges::includes(now, whole);
+  for (const auto& [name, hash] : now) {
+    if (!intact || !whole.contains(name)) remove_tree(folder / name);
   }
-  for (const auto& file : stale) fs::remove(file);
-  auto repository = open_repository(folder);
+}
+
+GitHandle<git_repository> open_cached_repository(const Path& folder) {
+  restore_repository(folder);
+  auto repository = open_repository(folder.string());
   if (!repository)
-    repository = git_make(git_repository_free, git_repository_init, folder.c_str(), 1U);
+    repository = git_make(git_repository_free, git_repository_init, folder.string().c_str(), 1U);
   if (!repository) {
     fail(Exit::Environment, "file-unusable", fmt::format("Cannot make a repository in {}.", folder),
          "Pass --cache-dir with a folder that you can write.", git_message());
@@ -45,6 +63,9 @@ std::optional<Finding> fetch_refs(git_repository* repository, const std::string&
       git_make(git_remote_free, git_remote_create_anonymous, repository, url.c_str());
   if (remote && git_remote_fetch(remote.get(), &list, &options, nullptr) == 0) return std::nullopt;
   throw_if_interrupted();
+  if (fs::space(git_repository_path(repository)).available < kMiB)
+    throw fs::filesystem_error(git_message(), git_repository_path(repository),
+                               std::make_error_code(std::errc::no_space_on_device));
   return transport.failure.value_or(
       Finding{"git-fetch-failed", Severity::Error, "git could not fetch from " + url + ".",
               "Use the repository's https address, or clone it yourself and pass the folder.",
@@ -90,7 +111,7 @@ Snapshot fetch_repository(const Origin& origin, const Cache& cache, const Networ
   const FolderLock lock(folder);
   const auto repository = open_cached_repository(folder);
   const auto read = [&](const std::string& revision) {
-    return read_repository(folder, {origin.url, {}, revision});
+    return read_repository(folder, {origin.url, {}, origin.commit, revision});
   };
   if (const auto revision = cached_revision(repository.get(), origin, network.offline);
       !revision.empty())
@@ -104,6 +125,7 @@ Snapshot fetch_repository(const Origin& origin, const Cache& cache, const Networ
     if (!is_remote(url) && is_repository(url)) return read_repository(url, origin);
     if (network.offline) continue;
     const auto failure = fetch_from(repository.get(), url, origin, network);
+    write_state(folder / kListing, hashes_under(folder));
     if (!failure) return read(cached_revision(repository.get(), origin, true));
     log::info(failure->message);
     failures.push_back(*failure);

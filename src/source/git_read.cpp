@@ -16,30 +16,59 @@ namespace {
        git_message());
 }
 
-void read_git_tree(git_repository* repository, const git_oid* id, const std::string& prefix,
-                   Snapshot& snapshot) {
-  const auto tree = git_make(git_tree_free, git_tree_lookup, repository, id);
-  if (!tree) refuse_incomplete(git_repository_path(repository), prefix + ".");
-  for (std::size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
-    const git_tree_entry* entry = git_tree_entry_byindex(tree.get(), i);
-    const std::string name = prefix + git_tree_entry_name(entry);
-    const git_filemode_t mode = git_tree_entry_filemode(entry);
-    if (mode == GIT_FILEMODE_TREE) {
-      read_git_tree(repository, git_tree_entry_id(entry), name + "/", snapshot);
-    } else if (mode == GIT_FILEMODE_COMMIT) {
-      snapshot.submodules[name].commit = git_oid_tostr_s(git_tree_entry_id(entry));
-    } else {
-      const auto blob =
-          git_make(git_blob_free, git_blob_lookup, repository, git_tree_entry_id(entry));
-      if (!blob) refuse_incomplete(git_repository_path(repository), name);
-      File& file = snapshot.files[name];
-      file.content.assign(static_cast<const char*>(git_blob_rawcontent(blob.get())),
-                          git_blob_rawsize(blob.get()));
-      if (mode == GIT_FILEMODE_LINK) file.kind = File::Kind::Symlink;
-      if (mode == GIT_FILEMODE_BLOB_EXECUTABLE) file.kind = File::Kind::Executable;
+// Lists first, since a small repository can name one folder a billion times.
+class GitTreeReader {
+ public:
+  explicit GitTreeReader(git_repository* repository)
+      : repository_(repository),
+        database_(git_make(git_odb_free, git_repository_odb, repository)),
+        meter_(git_repository_path(repository), Exit::Source) {}
+
+  void read(const git_oid* id, Snapshot& snapshot) {
+    list(id, "", snapshot);
+    for (const auto& [name, its_id] : blobs_) {
+      const auto blob = git_make(git_blob_free, git_blob_lookup, repository_, &its_id);
+      if (!blob) refuse_incomplete(git_repository_path(repository_), name);
+      snapshot.files[name].content.assign(static_cast<const char*>(git_blob_rawcontent(blob.get())),
+                                          git_blob_rawsize(blob.get()));
     }
   }
-}
+
+ private:
+  std::size_t size_of(const git_oid* id) const {
+    std::size_t size = 0;
+    git_object_t type = GIT_OBJECT_ANY;
+    return git_odb_read_header(&size, &type, database_.get(), id) == 0 ? size : 0;
+  }
+
+  void list(const git_oid* id, const std::string& prefix, Snapshot& snapshot) {
+    const auto tree = git_make(git_tree_free, git_tree_lookup, repository_, id);
+    if (!tree) refuse_incomplete(git_repository_path(repository_), prefix + ".");
+    for (std::size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
+      const git_tree_entry* entry = git_tree_entry_byindex(tree.get(), i);
+      const git_oid* its_id = git_tree_entry_id(entry);
+      const std::string name = prefix + git_tree_entry_name(entry);
+      const git_filemode_t mode = git_tree_entry_filemode(entry);
+      meter_.add(name,
+                 mode == GIT_FILEMODE_TREE || mode == GIT_FILEMODE_COMMIT ? 0 : size_of(its_id));
+      if (mode == GIT_FILEMODE_TREE) {
+        list(its_id, name + "/", snapshot);
+      } else if (mode == GIT_FILEMODE_COMMIT) {
+        snapshot.submodules[name].commit = git_oid_tostr_s(its_id);
+      } else {
+        blobs_[name] = *its_id;
+        if (mode == GIT_FILEMODE_LINK) snapshot.files[name].kind = File::Kind::Symlink;
+        if (mode == GIT_FILEMODE_BLOB_EXECUTABLE)
+          snapshot.files[name].kind = File::Kind::Executable;
+      }
+    }
+  }
+
+  git_repository* repository_;
+  GitHandle<git_odb> database_;
+  TreeMeter meter_;
+  std::map<std::string, git_oid> blobs_;
+};
 
 void locate_submodules(Snapshot& snapshot, const std::string& parent) {
   if (!snapshot.files.contains(".gitmodules")) return;
@@ -55,18 +84,18 @@ void locate_submodules(Snapshot& snapshot, const std::string& parent) {
     // A clone made with --recursive has it already.
     const Path checked_out = Path(parent) / found->first;
     if (is_repository(checked_out) &&
-        find_commit(open_repository(checked_out).get(), found->second.commit)) {
-      found->second.url = checked_out;
+        find_commit(open_repository(checked_out.string()).get(), found->second.commit)) {
+      found->second.url = checked_out.string();
     }
   }
 }
 
 }  // namespace
 
-bool is_repository(const Path& folder) { return open_repository(folder) != nullptr; }
+bool is_repository(const Path& folder) { return open_repository(folder.string()) != nullptr; }
 
 Snapshot read_repository(const Path& folder, const Origin& origin) {
-  const auto repository = open_repository(folder);
+  const auto repository = open_repository(folder.string());
   const std::string revision = !origin.commit.empty() ? origin.commit
                                : origin.ref.empty()   ? "HEAD"
                                                       : origin.ref;
@@ -81,7 +110,13 @@ Snapshot read_repository(const Path& folder, const Origin& origin) {
   }
   const auto* commit = reinterpret_cast<const git_commit*>(object.get());
   Snapshot snapshot{{}, git_oid_tostr_s(git_commit_id(commit)), git_commit_time(commit)};
-  read_git_tree(repository.get(), git_commit_tree_id(commit), "", snapshot);
+  // git would also take a branch or a tag whose name is those 40 digits.
+  if (origin.commit.size() == 40 && snapshot.commit != origin.commit) {
+    fail(Exit::Source, "commit-mismatch",
+         fmt::format("In {}, {} names the commit {}.", origin.url, origin.commit, snapshot.commit),
+         "Pin a commit's own hash, not a tag's, and check that the repository is the right one.");
+  }
+  GitTreeReader(repository.get()).read(git_commit_tree_id(commit), snapshot);
   locate_submodules(snapshot, origin.url);
   return snapshot;
 }

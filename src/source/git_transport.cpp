@@ -2,6 +2,9 @@
 
 #include <git2.h>
 #include <git2/sys/transport.h>
+#if __has_include(<git2/sys/errors.h>)  // From libgit2 1.8.
+#include <git2/sys/errors.h>
+#endif
 
 #include "base/regex.h"
 #include "net/url.h"

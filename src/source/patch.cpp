@@ -14,6 +14,25 @@ using Index = std::ptrdiff_t;
 
 constexpr Index kMostFuzz = 2;
 
+// Searching for moved hunks can cost their number times the file's length, and one patch can copy
+// a file without end. Huawei's patch set spends less than a thousandth of this.
+class Budget {
+ public:
+  explicit Budget(std::string patch) : patch_(std::move(patch)) {}
+
+  void spend(std::size_t steps) {
+    if ((spent_ += steps) <= kMostSteps) return;
+    fail(Exit::Source, "input-too-large", patch_ + " would take too long to apply.",
+         "Make it again on the tree from `apexbuild source --out DIR`, with one entry for each "
+         "file.");
+  }
+
+ private:
+  static constexpr std::uint64_t kMostSteps = 512 * kMiB;
+  std::string patch_;
+  std::uint64_t spent_ = 0;
+};
+
 // One side of a hunk, as the lines to look for.
 struct Pattern {
   Pattern(const Hunk& hunk, bool reversed)
@@ -35,7 +54,7 @@ struct Pattern {
 // Where the pattern lies, nearest to `drift` lines from where it says, with `fuzz` lines of context
 // ignored at each end. Lines before `done` have been written already.
 std::optional<Index> locate(const Lines& file, const Pattern& pattern, Index drift, Index done,
-                            Index fuzz) {
+                            Index fuzz, Budget& budget) {
   const Index guess = pattern.start + drift;
   const Index length = std::ssize(pattern.lines);
   if (length == 0) return std::clamp(guess, done, std::ssize(file));
@@ -45,10 +64,15 @@ std::optional<Index> locate(const Lines& file, const Pattern& pattern, Index dri
   const Index skip_back = fuzz + pattern.trailing - context;
   const Index front = std::max<Index>(skip_front, 0);
   const Index back = length - std::max<Index>(skip_back, 0);
+  const auto same = [&](std::string_view left, std::string_view right) {
+    budget.spend(1 + left.size() / 64);
+    return left == right;
+  };
   const auto matches = [&](Index at) {
+    budget.spend(1);
     return at >= 0 && at + pattern.leading >= done && at + back <= std::ssize(file) &&
            (front >= back || std::equal(pattern.lines.begin() + front, pattern.lines.begin() + back,
-                                        file.begin() + at + front));
+                                        file.begin() + at + front, same));
   };
   const auto only = [&](Index at) { return matches(at) ? std::optional(at) : std::nullopt; };
   if (skip_front < 0 && pattern.start == 0) return only(0);
@@ -70,17 +94,17 @@ std::optional<Index> locate(const Lines& file, const Pattern& pattern, Index dri
 }
 
 Index place_hunk(const Lines& file, const Hunk& hunk, Index drift, Index done, bool first,
-                 const std::string& where) {
+                 const std::string& where, Budget& budget) {
   const Pattern pattern(hunk, false);
   for (Index fuzz = 0; fuzz <= std::min(kMostFuzz, std::max(pattern.leading, pattern.trailing));
        ++fuzz) {
-    if (const auto at = locate(file, pattern, drift, done, fuzz)) {
+    if (const auto at = locate(file, pattern, drift, done, fuzz, budget)) {
       if (fuzz > 0)
         log::info(fmt::format("{}: a hunk applied at line {} with fuzz {}", where, *at + 1, fuzz));
       return *at;
     }
     const Pattern reversed(hunk, true);
-    if (first && !reversed.lines.empty() && locate(file, reversed, drift, done, fuzz)) {
+    if (first && !reversed.lines.empty() && locate(file, reversed, drift, done, fuzz, budget)) {
       refuse_change(where, "the change is already there, or the patch is reversed");
     }
   }
@@ -90,7 +114,8 @@ Index place_hunk(const Lines& file, const Hunk& hunk, Index drift, Index done, b
 }
 
 std::string apply_hunks(const std::string& content, const std::vector<Hunk>& hunks,
-                        const std::string& where) {
+                        const std::string& where, Budget& budget) {
+  budget.spend(content.size());
   const Lines file = lines_with_endings(content);
   std::string patched;
   Index done = 0;
@@ -103,7 +128,7 @@ std::string apply_hunks(const std::string& content, const std::vector<Hunk>& hun
     while (done < std::min(end, std::ssize(file))) write(file[done++]);
   };
   for (const auto& hunk : hunks) {
-    Index at = place_hunk(file, hunk, drift, done, &hunk == hunks.data(), where);
+    Index at = place_hunk(file, hunk, drift, done, &hunk == hunks.data(), where, budget);
     drift = at - static_cast<Index>(hunk.old_start);
     for (const auto& line : hunk.lines) {
       if (line.mark != ' ') copy_up_to(at);
@@ -126,7 +151,7 @@ std::string without_first_folder(const std::string& written, const std::string& 
   return Path(name).lexically_normal().generic_string();
 }
 
-void apply_change(Tree& files, const FileChange& change, const std::string& patch) {
+void apply_change(Tree& files, const FileChange& change, const std::string& patch, Budget& budget) {
   std::string from = without_first_folder(change.old_name, patch);
   std::string to = without_first_folder(change.new_name, patch);
   if (!change.renames && !change.copies) {
@@ -144,7 +169,7 @@ void apply_change(Tree& files, const FileChange& change, const std::string& patc
   if (change.creates && !file.content.empty())
     refuse_change(where, "the file to be created exists already");
 
-  file.content = apply_hunks(file.content, change.hunks, where);
+  file.content = apply_hunks(file.content, change.hunks, where, budget);
   file.kind = change.kind.value_or(file.kind);
   if (change.deletes && !file.content.empty())
     refuse_change(where, "the file to be deleted has other content");
@@ -155,7 +180,11 @@ void apply_change(Tree& files, const FileChange& change, const std::string& patc
 }  // namespace
 
 void apply_patch(Tree& files, std::string_view text, const std::string& name) {
-  for (const auto& change : parse_patch(text, name)) apply_change(files, change, name);
+  if (text.size() > kMostPatchMib * kMiB)
+    fail(Exit::Source, "input-too-large", name + " is larger than 64 MiB.",
+         "Deliver large files as an overlay.");
+  Budget budget(name);
+  for (const auto& change : parse_patch(text, name)) apply_change(files, change, name, budget);
 }
 
 }  // namespace apexbuild

@@ -44,9 +44,7 @@ std::optional<PreparedSource> already_prepared(Tree files) {
   const auto marker_file = files.extract(kSourceMarker);
   if (marker_file.empty()) return std::nullopt;
   try {
-    const Json marker = Json::parse(marker_file.mapped().content);
-    if (marker.at("format") != kMarkerFormat)
-      throw std::runtime_error("Its format is " + marker["format"].dump());
+    const Json marker = parse_versioned(marker_file.mapped().content, kMarkerFormat);
     PreparedSource source{std::move(files), marker.at("history"), marker.at("time"),
                           marker.at("submodules"), marker.at("licences")};
     source.history.edited |= tree_digest(source.files) != marker.at("digest");
@@ -126,7 +124,9 @@ PreparedSource assemble(const SourceRequest& request, const SourceChoice& choice
   return source;
 }
 
-void apply_rewrite(PreparedSource& source, const Rewrite& rewrite, const std::string& torch) {
+void apply_rewrite(PreparedSource& source, const Rewrite& rewrite, const SourceRequest& request) {
+  if (rewrite.windows_only && !for_windows(request.options)) return;
+  const std::string& torch = request.torch;
   const Ingredient record{.name = rewrite.file + ": " + rewrite.reason,
                           .sha256 = sha256_hex(rewrite.find + '\n' + rewrite.replace)};
   const bool wanted =
@@ -162,11 +162,11 @@ Tree PreparedSource::marked() const {
 PreparedSource prepare_source(const SourceRequest& request, const SourceChoice& choice) {
   PreparedSource source = request.bundled != nullptr ? already_prepared(*request.bundled).value()
                                                      : assemble(request, choice);
-  for (const auto& rewrite : request.recipe.rewrites) apply_rewrite(source, rewrite, request.torch);
+  for (const auto& rewrite : request.recipe.rewrites) apply_rewrite(source, rewrite, request);
   const std::vector<Ingredient> earlier = source.history.user_patches;
   for (const auto& file : request.options.patches) {
-    const std::string text = read_file(file);
-    const Ingredient record{.name = Path(file).filename(), .sha256 = sha256_hex(text)};
+    const std::string text = read_input(file, kMostPatchMib);
+    const Ingredient record{.name = Path(file).filename().string(), .sha256 = sha256_hex(text)};
     if (std::ranges::find(earlier, record.sha256, &Ingredient::sha256) != earlier.end()) continue;
     apply_patch(source.files, text, file);
     source.history.user_patches.push_back(record);

@@ -56,11 +56,13 @@ bool obtain_compilers(Provisioner& provisioner, Facts& facts, bool needs_cuda) {
   // conda-forge has nvcc from CUDA 12.
   if (needs_cuda && Version(facts.torch.cuda)[0] >= 12 && !toolkit_fits(facts)) {
     const auto home = provisioner.conda_environment("toolchains", cuda_packages(facts.torch));
-    if (home) facts.cuda.toolkit = probe_toolkit(*home);
+    if (home) facts.cuda.toolkit = probe_toolkit(conda_toolkit_home(*home));
     lacking = !home;
   }
   const CudaToolkit toolkit = needs_cuda ? facts.cuda.toolkit : CudaToolkit{};
   facts.compiler = choose_compiler(facts.torch, toolkit, provisioner.cache);
+
+  if (facts.host.windows) return lacking;  // MSVC may not be passed on, so conda does not have it.
 
   const std::string& platform = provisioner.options.platform;
   const std::string glibc = platform.empty() ? "" : parse_platform(platform).glibc;
@@ -82,7 +84,8 @@ bool obtain_compilers(Provisioner& provisioner, Facts& facts, bool needs_cuda) {
   if (!prefix) return true;
   const std::string triple = machine + "-conda-linux-gnu";
   if (!provisioner.dry_run) remove_rpath_from_specs(*prefix, triple);
-  facts.compiler = probe_compiler(*prefix / "bin" / (triple + "-g++"), "", provisioner.cache);
+  facts.compiler =
+      probe_compiler((*prefix / "bin" / (triple + "-g++")).string(), "", provisioner.cache);
   facts.compiler.sysroot_glibc = sysroot;
   facts.compiler.identity += "-" + sysroot;
   return lacking;

@@ -42,12 +42,13 @@ Path stage_program(const Cache& cache) {
     fs::copy_file(program, folder / (libraries.empty() ? "apexbuild" : "program"));
     if (libraries.empty()) return;
     for (const auto& library : libraries) fs::copy_file(library, folder / library.filename());
-    write_file(folder / "apexbuild",
-               fmt::format("#!/bin/sh\nexport APEXBUILD_SELF={}\nexec {} \"$@\"\n",
-                           shell_quote(folder / "apexbuild"),
-                           shell_join({folder / libraries[0].filename(), "--library-path", folder,
-                                       folder / "program"})),
-               true);
+    write_file(
+        folder / "apexbuild",
+        fmt::format("#!/bin/sh\nexport APEXBUILD_SELF={}\nexec {} \"$@\"\n",
+                    shell_quote((folder / "apexbuild").string()),
+                    shell_join({(folder / libraries[0].filename()).string(), "--library-path",
+                                folder.string(), (folder / "program").string()})),
+        true);
   });
 }
 
@@ -77,7 +78,7 @@ std::string build_default_image(const std::string& engine, const ContainerReques
   std::erase_if(build.environment,
                 [](auto& variable) { return !lower(variable.first).ends_with("_proxy"); });
   pass_variables(build, "--build-arg");
-  build.argv.push_back(context.path());
+  build.argv.push_back(context.path().string());
   const Outcome outcome = run(build);
   if (!outcome.ok()) {
     fail_with_log(Exit::Environment,
@@ -90,7 +91,7 @@ std::string build_default_image(const std::string& engine, const ContainerReques
 
 // --volume cannot take a colon; --mount is CSV, which can quote anything.
 std::string mount_option(const Path& path, bool writable) {
-  const std::string quoted = replace_all(path, "\"", "\"\"");
+  const std::string quoted = replace_all(path.string(), "\"", "\"\"");
   return fmt::format(R"(type=bind,"source={0}","target={0}"{1})", quoted,
                      writable ? "" : ",readonly");
 }
@@ -107,8 +108,8 @@ Command container_command(const ContainerRequest& request) {
   const Path cache = request.cache.entry("runtime", "cache-" + short_hash(image));
 
   Command command{
-      .argv = {engine, "run", "--rm", "--init", "--workdir", fs::current_path(), "--entrypoint",
-               program / "apexbuild",
+      .argv = {engine, "run", "--rm", "--init", "--workdir", fs::current_path().string(),
+               "--entrypoint", (program / "apexbuild").string(),
                // The host's network, so that a proxy on localhost is still there.
                "--network", options.offline ? "none" : "host", "--security-opt", "label=disable"},
       .environment = request.network.environment(),

@@ -30,8 +30,10 @@ std::optional<Path> emulated_python(Provisioner& provisioner, const std::string&
   }
 
   const auto install = [&](const Path& folder) {
-    const std::string python = *native / "bin/python";
-    Strings arguments{"install", "--target", folder / "site", "--only-binary=:all:", "--no-deps"};
+    const std::string python = (*native / "bin/python").string();
+    Strings arguments{
+        "install",  "--target", (folder / "site").string(), "--no-user", "--only-binary=:all:",
+        "--no-deps"};
     for (const char* policy : {"manylinux2014", "manylinux_2_28"})
       append(arguments, {"--platform", fmt::format("{}_{}", policy, machine)});
     // pip reads environment markers for this machine, and would ask for x86's CUDA packages.
@@ -42,10 +44,10 @@ std::optional<Path> emulated_python(Provisioner& provisioner, const std::string&
     const Path sysroot = *foreign / (machine + "-conda-linux-gnu/sysroot");
     write_file(folder / "python",
                fmt::format("#!/bin/sh\nexec {} \"$@\"\n",
-                           shell_join({qemu.path, "-L", sysroot, "-E",
+                           shell_join({qemu.path, "-L", sysroot.string(), "-E",
                                        "PYTHONPATH=" + (folder / "site").string(), "-E",
                                        fmt::format("LD_LIBRARY_PATH={}/lib", *foreign),
-                                       *foreign / "bin" / ("python" + version)})),
+                                       (*foreign / "bin" / ("python" + version)).string()})),
                true);
   };
   const auto folder = provisioner.obtain(

@@ -8,6 +8,7 @@
 #include "diagnose/explain.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "probe/python.h"
 #include "source/bundle.h"
 
 namespace apexbuild {
@@ -56,8 +57,10 @@ std::string Provisioner::conda_obstacle() const {
                        options.no_provision ? "--no-provision" : "--offline");
   }
   if (find_conda()) return {};
-  return "With micromamba, mamba or conda, apexbuild would install it into its cache. To get one: "
-         "\"${SHELL}\" <(curl -L micro.mamba.pm/install.sh)";
+  return fmt::format(
+      "With micromamba, mamba or conda, apexbuild would install it into its cache. To get one: {}",
+      kWindows ? "winget install CondaForge.Miniforge3"
+               : "\"${SHELL}\" <(curl -L micro.mamba.pm/install.sh)");
 }
 
 std::optional<Path> Provisioner::obtain(const std::string& area, const std::string& description,
@@ -84,14 +87,13 @@ std::optional<Path> Provisioner::conda_environment(const std::string& area, cons
                   // channel_alias, mirrors and proxies from the user's .condarc still apply to this
                   // channel.
                   Command command{
-                      .argv = {find_conda().value(), "create", "--yes", "--prefix", folder,
-                               "--override-channels", "--channel", "conda-forge"},
+                      .argv = {find_conda().value().string(), "create", "--yes", "--prefix",
+                               folder.string(), "--override-channels", "--channel", "conda-forge"},
                       .environment = network.environment()};
                   append(command.argv, packages);
                   // conda splits this variable at commas, and mamba reads it as YAML. For a path
-                  // that would not
-                  // survive that, the downloads go to the user's own package cache.
-                  const std::string downloads = cache.entry("toolchains", "downloads");
+                  // that would not survive that, the downloads go to the user's own package cache.
+                  const std::string downloads = cache.entry("toolchains", "downloads").string();
                   if (!Regex(",|: | #").found_in(downloads))
                     command.environment["CONDA_PKGS_DIRS"] = downloads;
                   command.environment["CONDA_REGISTER_ENVS"] =
@@ -115,7 +117,7 @@ void Provisioner::pip(const std::string& python, Strings arguments) const {
   if (options.offline) arguments.emplace_back("--no-index");
   if (!options.bundle.empty() &&
       unpack_bundle_packages(options.bundle, bundled.emplace(cache.root() / "runtime").path())) {
-    append(arguments, {"--find-links", bundled->path()});
+    append(arguments, {"--find-links", bundled->path().string()});
   }
   arguments.insert(arguments.begin(),
                    {python, "-m", "pip", "--disable-pip-version-check", "--no-input"});
@@ -151,11 +153,14 @@ std::optional<Path> Provisioner::venv(const std::string& python, const Strings& 
   const std::string key = fs::canonical(python).string() + options.torch_index;
   return obtain("envs", join(requirements, " ") + " with pip", key, pip_obstacle(),
                 [&](const Path& folder) {
-                  run_installer({.argv = {python, "-m", "venv", folder}},
+                  run_installer({.argv = {python, "-m", "venv", folder.string()}},
                                 "On Debian and Ubuntu: apt-get install python3-venv");
-                  const std::string inner = folder / "bin/python";
-                  // --upgrade replaces the old setuptools that a venv starts with.
-                  Strings install{"install", "--upgrade", "--no-user", "--prefer-binary"};
+                  const std::string inner = python_in(folder);
+                  // --upgrade replaces the old setuptools that a venv starts with. The last three
+                  // undo
+                  // settings of the user's that would send the packages elsewhere.
+                  Strings install{"install",   "--upgrade", "--prefer-binary",
+                                  "--no-user", "--target=", "--prefix="};
                   if (!with_dependencies) install.emplace_back("--no-deps");
                   pip_with_torch(inner, install, requirements);
                 });

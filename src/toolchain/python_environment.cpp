@@ -21,12 +21,28 @@ bool has_wanted_torch(const PythonFacts& python, const std::string& wanted) {
 
 std::optional<PythonFacts> managed_python(Provisioner& provisioner, const std::string& version) {
   const auto prefix = provisioner.conda_environment("envs", {"python=" + version, "pip"});
-  if (prefix) return probe_python(*prefix / "bin/python");
+  if (prefix) return probe_python(python_in(*prefix));
   if (provisioner.conda_obstacle().empty()) return std::nullopt;
   fail(Exit::Environment, "python-not-found",
        fmt::format("There is no Python {} on this machine.", version),
        "Install it, or pass its path with --python. " + provisioner.conda_obstacle(),
-       "Looked on PATH, and in conda, pyenv, uv and /opt/python");
+       kWindows ? "Looked on PATH, and in conda, uv and the py launcher"
+                : "Looked on PATH, and in conda, pyenv, uv and /opt/python");
+}
+
+// One that has lost its Python or its torch since it was made is made again.
+std::optional<PythonFacts> managed_torch(Provisioner& provisioner, const std::string& base,
+                                         const Strings& requirements) {
+  auto folder = provisioner.venv(base, requirements);
+  if (!folder) return std::nullopt;
+  if (is_executable(python_in(*folder))) {
+    PythonFacts python = probe_python(python_in(*folder));
+    if (python.packages.contains("torch")) return python;
+  }
+  if (provisioner.dry_run) return std::nullopt;
+  Cache::discard(*folder);
+  folder = provisioner.venv(base, requirements);
+  return folder ? std::optional(probe_python(python_in(*folder))) : std::nullopt;
 }
 
 }  // namespace
@@ -52,12 +68,15 @@ PythonFacts obtain_python(Provisioner& provisioner, const Recipe& recipe) {
                                                        : options.python;
   const std::string machine =
       options.platform.empty() ? "" : parse_platform(options.platform).architecture;
-  if (!machine.empty() && machine != (found.empty() ? machine_architecture() : found[0].machine)) {
+  if (!kWindows && !machine.empty() &&
+      machine != (found.empty() ? machine_architecture() : found[0].machine)) {
     const auto command = emulated_python(provisioner, machine, version,
                                          python_requirements(recipe, options, version));
-    return command ? probe_python(*command) : PythonFacts{};
+    return command ? probe_python(command->string()) : PythonFacts{};
   }
-  if (!found.empty() && has_wanted_torch(found[0], options.torch)) return found[0];
+  // No torch can be installed for a 32-bit Python, and the checks say so.
+  if (!found.empty() && (found[0].bits != 64 || has_wanted_torch(found[0], options.torch)))
+    return found[0];
 
   // Debian's Python makes no venv until python3-venv is installed; conda's can stand in for it.
   const bool usable = !found.empty() && ((found[0].has_ensurepip && found[0].has_headers) ||
@@ -69,8 +88,7 @@ PythonFacts obtain_python(Provisioner& provisioner, const Recipe& recipe) {
       fmt::format("{} has no {}", found.empty() ? "Python " + version : found[0].command,
                   options.torch.empty() ? "torch" : "torch " + options.torch);
   if (!provisioner.dry_run) log::info(lack + ", so the build uses a managed environment.");
-  if (const auto folder = provisioner.venv(base->command, requirements))
-    return probe_python(*folder / "bin/python");
+  if (auto python = managed_torch(provisioner, base->command, requirements)) return *python;
   if (!provisioner.pip_obstacle().empty()) {
     fail(Exit::Environment, "torch-not-installed",
          fmt::format("{}, and {}", lack, provisioner.pip_obstacle()),
@@ -100,7 +118,7 @@ std::string supplement_python(Provisioner& provisioner, PythonFacts& python,
          pip_command(python, missing));
   }
   if (!folder) return {};
-  const PythonFacts supplement = probe_python(*folder / "bin/python");
+  const PythonFacts supplement = probe_python(python_in(*folder));
   python.packages.insert(supplement.packages.begin(), supplement.packages.end());
   return supplement.site_folder;
 }

@@ -5,6 +5,7 @@
 #include "diagnose/checks.h"
 #include "os/archive.h"
 #include "recipe/gpu_archs.h"
+#include "wheel/dlls.h"
 #include "wheel/verify.h"
 
 namespace apexbuild {
@@ -65,6 +66,7 @@ void audit_names(const AuditedWheel& wheel) {
 
 // nullopt for a tag that is not one of ours to judge.
 std::optional<Platform> platform_of(const std::string& tag) {
+  if (tag == kWindowsTag) return parse_platform(tag);
   const Strings parts =
       Regex(R"(^(?:linux|manylinux(1|2010|2014)|manylinux_2_(\d+))_(x86_64|aarch64)$)").groups(tag);
   if (parts.empty()) return std::nullopt;
@@ -74,26 +76,36 @@ std::optional<Platform> platform_of(const std::string& tag) {
   return parse_platform(tag);
 }
 
-void audit_binaries(AuditedWheel& wheel, const Runtime& runtime) {
+void add_module(AuditedWheel& wheel, const std::string& file) {
+  wheel.module_files[replace_all(file.substr(0, file.find('.', file.rfind('/') + 1)), "/", ".")] =
+      file;
+}
+
+void audit_windows_binaries(AuditedWheel& wheel) {
+  for (const auto& file : audit_dlls(wheel.files, wheel.name.python_tag)) add_module(wheel, file);
+  if (wheel.module_files.empty())
+    refuse_wheel("The wheel has no compiled module for Windows.", {}, "extensions-not-built");
+}
+
+void audit_linux_binaries(AuditedWheel& wheel, const Runtime& runtime) {
   const Audit audit(wheel.files, runtime);
   for (const auto& [name, file] : wheel.files) {
     if (name.ends_with(".so") && !audit.binaries().contains(name))
       refuse_wheel(name + " is not a 64-bit shared library.");
   }
   for (const auto& [file, binary] : audit.binaries()) {
-    const std::string module =
-        replace_all(file.substr(0, file.find('.', file.rfind('/') + 1)), "/", ".");
-    const std::string entry = "PyInit_" + module.substr(module.rfind('.') + 1);
+    const std::string entry = "PyInit_" + Regex(R"(([^/.]+)[^/]*$)").capture(file);
     if (std::ranges::find(binary.provides, entry, &ElfSymbol::name) != binary.provides.end())
-      wheel.modules.push_back(module);
+      add_module(wheel, file);
     wheel.needs_torch_npu |= has(binary.needed_libraries, "libtorch_npu.so");
   }
   if (audit.binaries().empty())
     refuse_wheel("The wheel has no compiled module.", {}, "extensions-not-built");
   for (const auto& tag : wheel.name.platforms) {
     const auto platform = platform_of(tag);
-    const Strings obstacles =
-        platform ? audit.obstacles(*platform) : Strings{"its binaries are for Linux"};
+    const Strings obstacles = platform && !platform->windows
+                                  ? audit.obstacles(*platform)
+                                  : Strings{"its binaries are for Linux"};
     if (!obstacles.empty())
       refuse_wheel(fmt::format("The wheel does not earn its tag {}.", tag),
                    last_lines(join(obstacles, "\n"), 12), "platform-not-earned");
@@ -103,14 +115,19 @@ void audit_binaries(AuditedWheel& wheel, const Runtime& runtime) {
 }  // namespace
 
 AuditedWheel audit_wheel(const Path& wheel, const Runtime& runtime) {
-  const auto name = parse_wheel_name(wheel.filename());
+  const auto name = parse_wheel_name(wheel.filename().string());
   if (!name)
     refuse_wheel(fmt::format("{} is not a valid name for a wheel, so pip would refuse it.",
                              wheel.filename()));
   AuditedWheel audited{*name, read_zip(wheel, Exit::Wheel)};
   audit_record(audited);
   audit_names(audited);
-  audit_binaries(audited, runtime);
+  if (name->platforms == Strings{kWindowsTag}) {
+    audit_windows_binaries(audited);
+  } else {
+    audit_linux_binaries(audited, runtime);
+  }
+  for (const auto& [module, file] : audited.module_files) audited.modules.push_back(module);
   audited.provenance = provenance_in(audited.files);
   return audited;
 }
@@ -128,14 +145,17 @@ Findings check_fit(const WheelName& name, const std::optional<Provenance>& prove
   }
   const auto runs_here = [&](const std::string& tag) {
     const auto platform = platform_of(tag);
-    return platform && platform->architecture == facts.python.machine &&
+    return platform && platform->windows == facts.host.windows &&
+           platform->architecture == facts.python.machine &&
            Version(platform->glibc) <= Version(facts.host.glibc);
   };
   if (std::ranges::none_of(name.platforms, runs_here)) {
-    findings.push_back({"wheel-platform-mismatch", Severity::Error,
-                        fmt::format("The wheel is for {}, and this is {} with glibc {}.",
-                                    name.platforms[0], facts.python.machine, facts.host.glibc),
-                        rebuild});
+    findings.push_back(
+        {"wheel-platform-mismatch", Severity::Error,
+         fmt::format("The wheel is for {}, and this is {} {}.", name.platforms[0],
+                     facts.python.machine,
+                     facts.host.windows ? "Windows" : "with glibc " + facts.host.glibc),
+         rebuild});
   }
   if (!provenance) return findings;
   const TorchFacts& torch = facts.torch;

@@ -5,10 +5,11 @@
 namespace apexbuild {
 
 struct ElfSymbol {
+  enum class Kind : std::uint8_t { Data, Function, ThreadLocal };
   std::string name;
   std::string version;  // Such as "GLIBCXX_3.4.29"; "" when it has none.
   std::string library;  // For a needed symbol with a version: where that version is from.
-  unsigned type = 0;    // STT_FUNC, STT_OBJECT or STT_TLS.
+  Kind kind = Kind::Data;
   bool weak = false;
   bool superseded = false;  // An older version, kept for programs that were linked to it.
 };

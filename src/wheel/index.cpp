@@ -32,7 +32,7 @@ std::string html_link(const std::string& target, const std::string& text) {
 }
 
 WheelName name_of(const IndexEntry& entry) {
-  return parse_wheel_name(Path(entry.path).filename()).value();
+  return parse_wheel_name(Path(entry.path).filename().string()).value();
 }
 
 std::string front_page(const std::vector<IndexEntry>& entries, const std::string& url) {
@@ -42,7 +42,7 @@ std::string front_page(const std::vector<IndexEntry>& entries, const std::string
   for (const auto& [command, group] : by_command) {
     Strings builds;
     for (const auto* entry : group)
-      append_new(builds, split(entry->provenance.python_tag, "-").at(0) + " " +
+      append_new(builds, split(name_of(*entry).python_tag, "-").at(0) + " " +
                              name_of(*entry).platforms.back());
     const Provenance& first = group[0]->provenance;
     rows += fmt::format(
@@ -62,13 +62,14 @@ void write_pages(const Path& root, const std::vector<IndexEntry>& entries, const
   std::map<Path, Strings> links;
   for (const auto& entry : entries) {
     const Path project = Path(entry.path).parent_path();
-    const std::string file = Path(entry.path).filename();
+    const std::string file = Path(entry.path).filename().string();
     links[project].push_back(html_link(url_encode(file) + "#sha256=" + entry.sha256, file));
     append_new(links[project.parent_path()],
-               html_link(project.filename().string() + "/", project.filename()));
+               html_link(project.filename().string() + "/", project.filename().string()));
   }
   for (const auto& [folder, anchors] : links)
-    write_file(root / folder / "index.html", html_page(folder, join(anchors, "<br>\n") + "\n"));
+    write_file(root / folder / "index.html",
+               html_page(folder.generic_string(), join(anchors, "<br>\n") + "\n"));
   write_file(root / "index.html", front_page(entries, url));
   write_file(root / kCatalogue, dump({{"format", kCatalogueFormat}, {"wheels", entries}}));
 }
@@ -101,10 +102,11 @@ std::vector<IndexEntry> write_index(const Path& folder, const std::string& url,
     fail(Exit::Usage, "folder-not-ours",
          fmt::format("{} exists, and apexbuild did not write it.", root), "Move it away first.");
   }
+  remove_abandoned(folder);
   const TempFolder fresh(folder);
   std::vector<IndexEntry> entries;
   for (const auto& wheel : wheels_under(folder)) {
-    const auto name = parse_wheel_name(wheel.filename());
+    const auto name = parse_wheel_name(wheel.filename().string());
     const auto provenance = name ? provenance_of(wheel) : std::nullopt;
     if (!provenance) {
       findings.push_back(
@@ -135,19 +137,17 @@ std::vector<IndexEntry> write_index(const Path& folder, const std::string& url,
          "Give the folder that was --out.");
   }
   write_pages(fresh.path() / "simple", entries, url);
-  if (path_exists(root)) fs::rename(root, fresh.path() / "old");
-  fs::rename(fresh.path() / "simple", root);
+  if (path_exists(root)) move_path(root, fresh.path() / "old");
+  move_path(fresh.path() / "simple", root);
   return entries;
 }
 
 std::vector<IndexEntry> parse_catalogue(const std::string& text, const std::string& origin) {
   try {
-    const Json catalogue = Json::parse(text);
-    if (catalogue.at("format") != kCatalogueFormat)
-      throw std::runtime_error("Its format is " + catalogue["format"].dump());
-    auto entries = catalogue.at("wheels").get<std::vector<IndexEntry>>();
+    auto entries =
+        parse_versioned(text, kCatalogueFormat).at("wheels").get<std::vector<IndexEntry>>();
     for (const auto& entry : entries) {
-      if (!is_safe_relative(entry.path) || !parse_wheel_name(Path(entry.path).filename()))
+      if (!is_safe_relative(entry.path) || !parse_wheel_name(Path(entry.path).filename().string()))
         throw std::runtime_error("It lists " + entry.path);
     }
     return entries;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "diagnose/explain.h"
 #include "os/files.h"
+#include "wheel/dlls.h"
 #include "wheel/verify.h"
 
 namespace apexbuild {
@@ -13,9 +14,19 @@ constexpr std::uint64_t kLoadSeconds = 600;
 // Importing torch and starting CUDA takes up to 4 GiB.
 constexpr std::uint64_t kLoadMemory = 8 * kGiB;
 
-std::uint64_t limit_from(const char* variable, std::uint64_t otherwise) {
-  const std::string digits = Regex(R"(^(\d{1,9})$)").capture(get_env(variable));
-  return digits.empty() ? otherwise : std::stoull(digits);
+// The folders are those that Python and torch let Windows search, which PATH is not among.
+void name_failing_dlls(std::vector<CheckResult>& results, const LoadRequest& request,
+                       const Path& unpacked) {
+  const Facts& facts = request.facts;
+  for (const auto& [module, file] : request.wheel.module_files) {
+    const auto result = std::ranges::find(results, "load " + module, &CheckResult::name);
+    if (result == results.end() || result->status != "failed") continue;
+    const Path base = facts.python.base_prefix;
+    result->detail += why_dll_fails(
+        unpacked / file, {(unpacked / file).parent_path(), Path(facts.torch.folder) / "lib", base,
+                          base / "Library/bin", Path(get_env("CUDA_PATH")) / "bin",
+                          Path(get_env("SystemRoot")) / "System32"});
+  }
 }
 
 }  // namespace
@@ -67,6 +78,7 @@ std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request) 
                    "patch of your own."},
                   outcome.output);
   }
+  if (request.facts.host.windows) name_failing_dlls(results, request, folder.path());
   return results;
 }
 
@@ -79,7 +91,7 @@ void require_passed(const std::vector<CheckResult>& results) {
                      "The log has the whole traceback.",
                      Regex(R"((?ms).*^(\w[\w.]*(?:Error|Exception)\b.*))")
                          .capture(failed->detail)
-                         .substr(0, 600)}};
+                         .substr(0, 1000)}};
   append(findings, explain_text(failed->detail).causes);
   throw Error(Exit::Wheel, findings);
 }

@@ -80,7 +80,8 @@ def main() -> None:
     for file, source in REQUEST["checks"].items():
         names: dict[str, Any] = {}
         exec(compile(source, file, "exec"), names)
-        for name, check in names.items():
+        # A copy, since a warning that a check raises is noted among these names.
+        for name, check in list(names.items()):
             if name.startswith("check_"):
                 attempt(name[len("check_") :].replace("_", " "), check, Wheel())
     reply(results)

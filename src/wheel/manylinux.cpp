@@ -59,7 +59,7 @@ void give_versions(std::map<std::string, ElfFile>& binaries, const Runtime& runt
       if (!needed.version.empty() && number_of(needed.version) <= number_of(provided.version))
         continue;
       needed.version = provided.version;
-      needed.library = library.filename();
+      needed.library = library.filename().string();
     }
   });
   const auto fits_anywhere = [](auto& entry) {
@@ -77,6 +77,7 @@ void give_versions(std::map<std::string, ElfFile>& binaries, const Runtime& runt
 
 Runtime find_runtime(const std::string& compiler, const Strings& torch_library_folders) {
   Runtime runtime;
+  if (kWindows) return runtime;
   for (const std::string name : {"libstdc++.so.6", "libgcc_s.so.1", "libm.so.6", "libc.so.6"}) {
     const std::string known =
         compiler.empty() ? "" : trim(query({compiler, "-print-file-name=" + name}).value_or(""));
@@ -110,6 +111,7 @@ bool policy_allows(const Platform& platform, const std::string& symbol_version) 
 }
 
 Strings platform_tags(const Platform& platform) {
+  if (platform.windows) return {kWindowsTag};
   if (platform.glibc.empty()) return {"linux_" + platform.architecture};
   Strings tags{
       fmt::format("manylinux_{}_{}", replace_all(platform.glibc, ".", "_"), platform.architecture)};

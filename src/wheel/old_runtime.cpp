@@ -1,7 +1,5 @@
 #include "wheel/old_runtime.h"
 
-#include <elf.h>
-
 #include "base/hash.h"
 #include "base/text.h"
 #include "diagnose/explain.h"
@@ -21,10 +19,11 @@ Path make_old_runtime(const CompilerFacts& compiler, const Platform& platform, c
         StringMap versions;
         for (const auto& symbol : provided_symbols(real)) {
           if (symbol.superseded || !policy_allows(platform, symbol.version)) continue;
-          const bool function = symbol.type == STT_FUNC;
-          const char* section = function                 ? ".text"
-                                : symbol.type == STT_TLS ? ".section .tbss,\"awT\",%nobits"
-                                                         : ".data";
+          const bool function = symbol.kind == ElfSymbol::Kind::Function;
+          const char* section = function ? ".text"
+                                : symbol.kind == ElfSymbol::Kind::ThreadLocal
+                                    ? ".section .tbss,\"awT\",%nobits"
+                                    : ".data";
           assembly += fmt::format("{0}\n.globl {1}\n.type {1},%{2}\n.size {1},8\n{1}: .zero 8\n",
                                   section, symbol.name, function ? "function" : "object");
           versions[symbol.version] += symbol.name + ";\n";

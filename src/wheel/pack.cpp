@@ -76,6 +76,7 @@ void add_torch_guard(Tree& files, const PackRequest& request, const WheelName& n
 }
 
 Platform earned_platform(const Tree& files, const PackRequest& request) {
+  if (request.platform == kWindowsTag) return parse_platform(kWindowsTag);  // Verifying audits it.
   const Audit audit(files, request.runtime);
   if (request.platform.empty()) return audit.earned(request.architecture);
   Platform wanted = parse_platform(request.platform);
@@ -108,7 +109,8 @@ Tree python_files(const PackRequest& request, const WheelName& name) {
   Tree files = path_exists(plan.python_files) ? read_tree(plan.python_files) : Tree{};
   // The recorder leaves an empty file for each module, built or not.
   std::erase_if(files, [](auto& entry) {
-    return entry.first.ends_with(".so") && entry.second.content.empty();
+    return (entry.first.ends_with(".so") || entry.first.ends_with(".pyd")) &&
+           entry.second.content.empty();
   });
   for (auto& [path, file] : files) file.kind = File::Kind::Regular;
   for (const auto& script : list_folder(plan.scripts)) {
@@ -129,7 +131,7 @@ Path pack_wheel(const PackRequest& request, const Path& folder) {
                  request.provenance.python_tag};
   Tree files = python_files(request, name);
   for (auto [path, binary] : request.binaries) {
-    erase_absolute_search_paths(binary.content);
+    if (request.platform != kWindowsTag) erase_absolute_search_paths(binary.content);
     files[path] = std::move(binary);
   }
   add_torch_guard(files, request, name);

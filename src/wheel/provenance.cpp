@@ -37,7 +37,8 @@ void from_json(const Json& nlohmann_json_j, Provenance& nlohmann_json_t){
 
 std::string Provenance::variant() const {
   // Before 2.7, PyPI's torch had the old C++ ABI and conda's the new, so those are two pairs.
-  const bool unusual_abi = cxx11_abi == (Version(torch) < Version("2.7"));
+  const bool unusual_abi =
+      !tools.contains("msvc") && cxx11_abi == (Version(torch) < Version("2.7"));
   return fmt::format("torch{}-{}{}", series_of(torch), normalize_local_version(accelerator),
                      !unusual_abi ? ""
                      : cxx11_abi  ? "-cxx11"
@@ -50,10 +51,7 @@ std::optional<Provenance> provenance_in(const Tree& wheel_files) {
       std::ranges::find_if(wheel_files, [](auto& entry) { return name.found_in(entry.first); });
   if (found == wheel_files.end()) return std::nullopt;
   try {
-    const Json json = Json::parse(found->second.content);
-    if (json.at("format") != Provenance::kFormat)
-      throw std::runtime_error("Its format is " + json["format"].dump());
-    return json.get<Provenance>();
+    return parse_versioned(found->second.content, Provenance::kFormat).get<Provenance>();
   } catch (const std::exception& error) {
     fail(Exit::Wheel, "wheel-malformed", found->first + " is damaged, or from a newer apexbuild.",
          "Upgrade apexbuild, or build the wheel again.", error.what());

@@ -18,7 +18,7 @@ void update_checksums(const Path& folder, const Path& wheel, const std::string& 
     const Strings parts = row.groups(line);
     if (!parts.empty() && path_exists(folder / parts[2])) hashes[parts[2]] = parts[1];
   }
-  hashes[wheel.filename()] = hash;
+  hashes[wheel.filename().string()] = hash;
   std::string text;
   for (const auto& [name, its_hash] : hashes) text += fmt::format("{}  {}\n", its_hash, name);
   write_if_changed(folder / "SHA256SUMS", text);
@@ -37,6 +37,7 @@ std::string variant_of(const Path& wheel) {
 
 Path publish_wheel(const Path& wheel, const Path& folder) {
   const FolderLock lock(folder);
+  remove_abandoned(folder);
   Path target = fs::absolute(folder / wheel.filename()).lexically_normal();
   const std::string earlier = path_exists(target) ? variant_of(target) : "";
   if (!earlier.empty() && earlier != variant_of(wheel) && folder.filename() != earlier) {

@@ -12,6 +12,7 @@ struct AuditedWheel {
   WheelName name;
   Tree files;
   Strings modules;
+  StringMap module_files;
   bool needs_torch_npu = false;
   std::optional<Provenance> provenance;
 };

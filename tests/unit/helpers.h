@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "source/patch.h"
 
 namespace apexbuild {
 
@@ -16,6 +17,13 @@ std::string error_of(const Action& action) {
     return fmt::format("{}: {} {}", error.findings[0].id, error.what(), error.findings[0].fix);
   }
   return {};
+}
+
+// nullopt if it is refused.
+inline std::optional<std::string> patched(const std::string& text, const std::string& patch) {
+  Tree files{{"f", {text}}};
+  if (!error_of([&] { apply_patch(files, patch, "test"); }).empty()) return std::nullopt;
+  return files["f"].content;
 }
 
 inline Strings ids_of(const Findings& findings) {

@@ -17,7 +17,8 @@ std::optional<LeanHeaders> narrowed(const std::string& source) {
        {"own.h", {"inline void f() { at::add_out(); }"}},
        {"x.cpp", {source}}},
       folder.path());
-  return Narrower({folder.path() / "include"}).narrow(scan_source(folder.path() / "x.cpp", {}));
+  return Narrower({(folder.path() / "include").string()})
+      .narrow(scan_source(folder.path() / "x.cpp", {}));
 }
 
 }  // namespace

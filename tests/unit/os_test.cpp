@@ -1,38 +1,11 @@
+#include "base/json.h"
 #include "helpers.h"
 #include "os/archive.h"
 #include "os/cache.h"
 #include "os/files.h"
-#include "os/process.h"
-#include "os/system.h"
+#include "os/state.h"
 
 namespace apexbuild {
-
-TEST_CASE("a process gets its arguments untouched, and its end is told") {
-  CHECK(run({.argv = {"printf", "%s", "$(x) 'y'"}}).output == "$(x) 'y'");
-  CHECK(run({.argv = {"sh", "-c", "exit 3"}}).describe() == "exited with code 3");
-  CHECK(run({.argv = {"/absent"}}).end == Outcome::End::NotStarted);
-  CHECK(run({.argv = {"sh", "-c", "sleep 600 & wait"}, .timeout_seconds = 0.1}).end ==
-        Outcome::End::TimedOut);
-}
-
-TEST_CASE("a cgroup's limits count") {
-  const TempFolder root;
-  const bool v2 = GENERATE(true, false);
-  const Tree files = v2 ? Tree{{"proc/self/cgroup", {"0::/a/b\n"}},
-                               {"sys/fs/cgroup/a/cpu.max", {"50000 100000\n"}},
-                               {"sys/fs/cgroup/a/b/cpu.max", {"max 100000\n"}},
-                               {"sys/fs/cgroup/a/memory.max", {"3000\n"}},
-                               {"sys/fs/cgroup/a/memory.stat", {"anon 1000\nfile 1500\n"}}}
-                        : Tree{{"proc/self/cgroup", {"2:cpu,cpuacct:/a\n1:memory:/a\n"}},
-                               {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", {"100000\n"}},
-                               {"sys/fs/cgroup/cpu/cpu.cfs_period_us", {"100000\n"}},
-                               {"sys/fs/cgroup/memory/memory.limit_in_bytes", {"2000\n"}}};
-  sync_tree(files, root.path());
-  setenv("APEXBUILD_SYSTEM_ROOT", root.path().c_str(), 1);
-  CHECK(usable_cores() == 1);
-  CHECK(usable_memory() == 2000);
-  unsetenv("APEXBUILD_SYSTEM_ROOT");
-}
 
 TEST_CASE("a tree cannot be written through a link or outside its folder") {
   const TempFolder folder;
@@ -56,6 +29,30 @@ TEST_CASE("an archive keeps contents and modes, and a flipped byte is noticed") 
   CHECK(read_zip(zip, Exit::Usage) == files);
   write_file(zip, replace_all(read_file(zip), "as it is", "as it IS"));
   CHECK(contains(error_of([&] { read_zip(zip, Exit::Usage); }), "a.whl is damaged"));
+}
+
+TEST_CASE("a state file that was altered, cut or never sealed reads as absent") {
+  const TempFolder folder;
+  const Path file = folder.path() / "state";
+  write_state(file, {{"count", 1}});
+  const std::string sealed = read_file(file);
+  CHECK(read_state(file).at("count") == 1);
+  for (const auto& damaged :
+       Strings{replace_all(sealed, ": 1", ": 2"), sealed.substr(0, 20), "", R"({"count": 1})"}) {
+    write_file(file, damaged);
+    CHECK(read_state(file).is_null());
+  }
+}
+
+TEST_CASE("a tree with read-only files and long Chinese paths is read back and removed") {
+  const TempFolder folder;
+  const std::string name = "中 文/" + std::string(150, 'a') + "/" + std::string(150, 'b') + "/pack";
+  const Tree files{{name, {"x"}}};
+  sync_tree(files, folder.path() / "tree");
+  CHECK(read_tree(folder.path() / "tree") == files);
+  fs::permissions(folder.path() / "tree" / name, fs::perms::owner_read);
+  remove_tree(folder.path() / "tree");
+  CHECK(list_folder(folder.path()).empty());
 }
 
 TEST_CASE("an interrupted install is never taken for a whole one") {

@@ -33,4 +33,18 @@ TEST_CASE("the flag wins, then the variables, then git") {
   CHECK(error_of(proxy).starts_with("proxy-unsupported"));
 }
 
+TEST_CASE("Windows' own proxy comes last, with its exceptions") {
+  NetworkSettings settings{.system_proxy = "ftp=f:1;http=plain:1;https=secure:2",
+                           .system_exceptions = "*.corp.example;192.0.*;<local>"};
+  const auto proxy = [&](const char* url) { return decide_network(settings).proxy_for(url); };
+  CHECK(proxy("http://example.org") == "http://plain:1");
+  CHECK(proxy("https://example.org") == "http://secure:2");
+  for (const char* direct : {"https://git.corp.example", "https://192.0.2.7", "http://localhost"})
+    CHECK(proxy(direct).empty());
+  settings.system_proxy = "all:3";
+  CHECK(proxy("https://example.org") == "http://all:3");
+  settings.variables["HTTPS_PROXY"] = "mine:4";
+  CHECK(proxy("https://git.corp.example") == "http://mine:4");
+}
+
 }  // namespace apexbuild

@@ -91,7 +91,8 @@ void read_symbols(const ElfReader& reader, ElfFile& file) {
     gelf_getversym(numbers.data, index, &number);
     ElfSymbol symbol = versions[number & ~kHiddenVersion];
     symbol.name = symbols.text(entry.st_name);
-    symbol.type = GELF_ST_TYPE(entry.st_info);
+    if (GELF_ST_TYPE(entry.st_info) == STT_FUNC) symbol.kind = ElfSymbol::Kind::Function;
+    if (GELF_ST_TYPE(entry.st_info) == STT_TLS) symbol.kind = ElfSymbol::Kind::ThreadLocal;
     symbol.weak = GELF_ST_BIND(entry.st_info) == STB_WEAK;
     symbol.superseded = (number & kHiddenVersion) != 0;
     if (entry.st_shndx == SHN_UNDEF) {

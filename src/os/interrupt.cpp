@@ -12,9 +12,7 @@ std::atomic<bool> signalled{false};
 }  // namespace
 
 void catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { signalled = true; };
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, [](int) { signalled = true; });
 }
 
 bool interrupted() { return signalled; }

@@ -1,0 +1,16 @@
+// Where cl and link differ from gcc in how they are run.
+#pragma once
+
+#include "base/types.h"
+
+namespace apexbuild {
+
+// Windows allows a command line of 32,767 characters. Past a safe part of that, the arguments go
+// into `file`, and the result names it.
+Strings with_response_file(const Strings& command, const Path& file);
+
+// Takes the lines of /showIncludes out of `output`, and returns them as a depfile for `target`.
+// Their first words depend on the language that cl speaks, so they are known by their shape.
+std::string take_depfile(std::string& output, const std::string& target);
+
+}  // namespace apexbuild

@@ -1,0 +1,38 @@
+#include "os/environment.h"
+
+#include "base/redact.h"
+#include "base/regex.h"
+#include "base/text.h"
+
+namespace apexbuild {
+
+Environment without_secrets() {
+  // GitLab puts its job token into CI_REPOSITORY_URL. A proxy's password must stay, or a setup.py
+  // that downloads would fail.
+  static const Regex with_password(R"(://[^/\s]*:[^/\s]+@)");
+  Environment changes;
+  for (const auto& [name, value] : current_environment()) {
+    if (names_a_secret(name) || (with_password.found_in(value) && !lower(name).ends_with("_proxy")))
+      changes[name] = std::nullopt;
+  }
+  return changes;
+}
+
+Strings path_folders() {
+  return split(kWindows ? replace_all(get_env("PATH"), "\"", "") : get_env("PATH"), kPathSeparator);
+}
+
+Path program_file(Path name) {
+  if (kWindows && lower(name.extension().string()) != ".exe") name += ".exe";
+  return name.make_preferred();
+}
+
+std::optional<Path> which(const std::string& program) {
+  for (const auto& folder : Path(program).has_parent_path() ? Strings{""} : path_folders()) {
+    const Path candidate = program_file(Path(folder) / program);
+    if (is_executable(candidate)) return fs::absolute(candidate);
+  }
+  return std::nullopt;
+}
+
+}  // namespace apexbuild
