@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(apexbuild VERSION 0.1.0 LANGUAGES CXX)
 
 option(APEXBUILD_TESTS "Build the unit tests" OFF)
+option(APEXBUILD_FUZZ "Build with sanitizers, and the fuzzer (see scripts/fuzz)" OFF)
 option(APEXBUILD_STATIC "Link one self-contained binary (see scripts/package)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -42,7 +43,9 @@ if(WIN32)
   target_compile_definitions(dependencies INTERFACE NOMINMAX NOGDI WIN32_LEAN_AND_MEAN _WIN32_WINNT=0x0A00
                              _CRT_SECURE_NO_WARNINGS)
   set(manifest src/os/apexbuild.manifest)
-  if(MINGW) # Its linker takes a manifest only as a resource.
+  if(MINGW)
+    target_link_options(dependencies INTERFACE -Wl,--wrap=mbrtowc)
+    # Its linker takes a manifest only as a resource.
     enable_language(RC)
     set(manifest src/os/manifest.rc)
   endif()
@@ -110,6 +113,14 @@ if(APEXBUILD_TESTS)
   set_source_files_properties(tests/unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   enable_testing()
   add_test(NAME unit_tests COMMAND unit_tests)
+endif()
+
+if(APEXBUILD_FUZZ)
+  target_compile_options(dependencies INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(dependencies INTERFACE -fsanitize=address,undefined)
+  target_compile_options(core PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzz_parsers tests/fuzz/parsers.cpp)
+  target_link_libraries(fuzz_parsers PRIVATE core -fsanitize=fuzzer)
 endif()
 
 include(GNUInstallDirs)

@@ -44,6 +44,8 @@ install_venv() {
   printf '%s' "$*" >"$folder/requirements"
 }
 
+install_new_torch() { install_venv torch-new pip torch==2.11.0 packaging setuptools; }
+
 # build_program [CMAKE OPTION...]
 build_program() {
   install_packages "${build_packages[@]}"

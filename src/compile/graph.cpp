@@ -170,7 +170,6 @@ class GraphBuilder {
                 .output = fmt::format("../obj/{}/{}{}.{}", module.name, Path(name).relative_path(),
                                       name == compile.source ? "" : short_hash(compile.source),
                                       msvc ? "obj" : "o"),
-                .inputs = {compile.source},
                 .msvc = msvc && !cuda};
       Strings command = compile.command;
       const auto slow = std::ranges::find(inputs_.slow_files, compile.source);

@@ -16,6 +16,9 @@ Environment ccache_environment(const Options& options, const Facts& facts, const
       {"CCACHE_COMPILERCHECK", "string:" + salt},
       // Keys come from every header read. One preprocessor pass of nvcc sees only part of them.
       {"CCACHE_DEPEND", "1"},
+      // A ccache.conf that turned either of these off would turn that mode off with it.
+      {"CCACHE_CPP2", "1"},
+      {"CCACHE_DIRECT", "1"},
       // The tree was written a moment ago, and under a lock, so fresh dates are no danger.
       {"CCACHE_SLOPPINESS", "pch_defines,time_macros,include_file_mtime,include_file_ctime"},
       {"CCACHE_IGNOREOPTIONS", "--threads=*"},

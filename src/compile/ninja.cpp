@@ -76,15 +76,24 @@ Outcome run_ninja(const CompileRequest& request, const Strings& arguments,
   return run(command);
 }
 
+void require_success(const Outcome& ninja) {
+  if (ninja.ok()) return;
+  fail_with_log(Exit::Build,
+                {"ninja-failed", Severity::Error, fmt::format("Ninja {}.", ninja.describe()),
+                 "The log has its output."},
+                ninja.output);
+}
+
 std::vector<const Step*> dirty_steps(const CompileRequest& request) {
   std::vector<const Step*> dirty;
-  run_ninja(request, {"-n"}, [&](const Step& step) { dirty.push_back(&step); });
+  require_success(run_ninja(request, {"-n"}, [&](const Step& step) { dirty.push_back(&step); }));
   return dirty;
 }
 
 StringMap dependency_stamps(const CompileRequest& request) {
-  const Strings names =
-      Regex(R"((?m)^    ([^\r\n]+))").capture_all(run_ninja(request, {"-t", "deps"}).output);
+  const Outcome listing = run_ninja(request, {"-t", "deps"});
+  require_success(listing);
+  const Strings names = Regex(R"((?m)^    ([^\r\n]+))").capture_all(listing.output);
   const Path& root = request.workspace.root;
   StringMap stamps;
   for (const auto& name : std::set<std::string>(names.begin(), names.end())) {
@@ -94,7 +103,10 @@ StringMap dependency_stamps(const CompileRequest& request) {
     const bool known = !linked.empty() && request.graph.links.contains(linked[1]);
     const Path path = known ? Path(request.graph.links.at(linked[1])) / linked[2]
                             : (request.workspace.tree() / name).lexically_normal();
-    if (!is_inside(path, root)) stamps[path.string()] = file_stamp(path);
+    if (is_inside(path, root)) continue;
+    // Before 1.12 Ninja cuts a name at a quote. What is left names no file, and must never count as
+    // unchanged.
+    stamps[path.string()] = path_exists(path) ? file_stamp(path) : "unknown";
   }
   return stamps;
 }
@@ -192,12 +204,7 @@ CompileReport run_graph(const CompileRequest& request, History& history, Timelin
     history.save();
     write_state(stamps_file, dependency_stamps(request));
     if (outcome.ok()) break;
-    if (failures.empty()) {
-      fail_with_log(Exit::Build,
-                    {"ninja-failed", Severity::Error, fmt::format("Ninja {}.", outcome.describe()),
-                     "The log has its output."},
-                    outcome.output);
-    }
+    if (failures.empty()) require_success(outcome);
     if (jobs > 1 &&
         std::ranges::all_of(failures, [](auto& each) { return each.second.out_of_memory; })) {
       log::info("A compiler was killed for lack of memory. Trying again with fewer jobs.");

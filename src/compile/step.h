@@ -13,6 +13,7 @@ struct Step {
   std::string label;
   std::string module;
   std::string output;  // Paths are from the tree's root.
+  // Other steps' outputs. A source comes through the depfile, since Ninja cannot spell every name.
   Strings inputs;
   Strings full_command;
   bool msvc = false;        // It runs cl or link.

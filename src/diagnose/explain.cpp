@@ -188,7 +188,9 @@ void fail_with_log(Exit exit, Finding fallback, const std::string& output) {
         replace_all(Path(frame).filename().string(), "\", line ", ":") + ": " + fallback.evidence;
   explanation.causes.push_back(std::move(fallback));
   sort_by_importance(explanation.causes);
-  throw Error(exit, explanation.causes);
+  // Whichever tool met it, a full disk is no fault of the source.
+  throw Error(explanation.causes[0].id == "disk-full" ? Exit::Environment : exit,
+              explanation.causes);
 }
 
 std::string describe_rules() {

@@ -127,7 +127,7 @@ std::optional<Outcome> Child::outcome() {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION usage{};
   QueryInformationJobObject(state_->job.get(), JobObjectExtendedLimitInformation, &usage,
                             sizeof usage, nullptr);
-  const bool crashed = code >> 28U == 0xC;
+  const bool crashed = code >> 28U == 0xC || code >> 28U == 0x8;
   return Outcome{.end = crashed ? Outcome::End::Signalled : Outcome::End::Exited,
                  .code = static_cast<int>(code),
                  .reason = crashed ? fmt::format("exception {:#X}", code) : "",

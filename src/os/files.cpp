@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "os/interrupt.h"
 
 namespace apexbuild {
 namespace {
@@ -105,15 +106,23 @@ bool path_exists(const Path& path) {
   return fs::exists(path, ignored);
 }
 
-std::vector<Path> list_folder(const Path& folder, const std::string& pattern) {
-  const Regex wanted(pattern);
-  std::vector<Path> entries;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (wanted.found_in(entry.path().filename().string())) entries.push_back(entry.path());
+void walk(const Path& folder,
+          const std::function<bool(const Path&, const fs::file_status&)>& visit) {
+  for (const auto& entry : entries_of(folder)) {
+    throw_if_interrupted();
+    const fs::file_status status = fs::symlink_status(entry);
+    if (visit(entry, status) && fs::is_directory(status)) walk(entry, visit);
   }
+}
+
+std::vector<Path> list_folder(const Path& folder, const std::string& pattern) try {
+  const Regex wanted(pattern);
+  std::vector<Path> entries = folder.empty() ? std::vector<Path>{} : entries_of(folder);
+  std::erase_if(entries, [&](auto& entry) { return !wanted.found_in(entry.filename().string()); });
   std::ranges::sort(entries);
   return entries;
+} catch (const fs::filesystem_error&) {
+  return {};
 }
 
 std::uint64_t disk_usage(const Path& path) {
@@ -122,7 +131,7 @@ std::uint64_t disk_usage(const Path& path) {
   std::uint64_t bytes = fs::is_regular_file(status) ? fs::file_size(path, error) : 0;
   if (error) return 0;
   if (fs::is_directory(status)) {
-    for (const auto& entry : fs::directory_iterator(path, error)) bytes += disk_usage(entry.path());
+    for (const auto& entry : list_folder(path)) bytes += disk_usage(entry);
   }
   return bytes;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/types.h"
 
 namespace apexbuild {
@@ -23,6 +25,12 @@ void remove_abandoned(const Path& folder);
 
 // False too for a path that this user may not look at.
 bool path_exists(const Path& path);
+// In no order. Throws if the folder cannot be read.
+std::vector<Path> entries_of(const Path& folder);
+// Calls `visit` for all that is below `folder`, and enters each real folder that it answers true
+// for.
+void walk(const Path& folder,
+          const std::function<bool(const Path&, const fs::file_status&)>& visit);
 // The entries whose names match `pattern`, sorted; none if the folder cannot be read.
 std::vector<Path> list_folder(const Path& folder, const std::string& pattern = "");
 std::uint64_t disk_usage(const Path& path);

@@ -14,6 +14,10 @@ std::string file_stamp(const Path& file) {
                      status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+std::vector<Path> entries_of(const Path& folder) {
+  return {fs::directory_iterator(folder), fs::directory_iterator()};
+}
+
 void move_path(const Path& from, const Path& to) { fs::rename(from, to); }
 
 void remove_tree(const Path& path) { fs::remove_all(path); }

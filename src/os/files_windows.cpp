@@ -1,5 +1,3 @@
-#include <functional>
-
 #include "os/files.h"
 #include "os/lock.h"
 #include "os/win32.h"
@@ -31,6 +29,21 @@ std::string file_stamp(const Path& file) {
   GetFileSizeEx(handle.get(), &size);
   return fmt::format("{} {} {}", size.QuadPart, times.LastWriteTime.QuadPart,
                      times.ChangeTime.QuadPart);
+}
+
+// MinGW's directory_iterator stops at 260 characters.
+std::vector<Path> entries_of(const Path& folder) {
+  WIN32_FIND_DATAW found;
+  HANDLE search = FindFirstFileW((folder / "*").c_str(), &found);
+  if (search == INVALID_HANDLE_VALUE)
+    throw fs::filesystem_error("cannot list", folder, last_error());
+  std::vector<Path> entries;
+  do {
+    const std::wstring_view name = found.cFileName;
+    if (name != L"." && name != L"..") entries.push_back(folder / name);
+  } while (FindNextFileW(search, &found) != 0);
+  FindClose(search);
+  return entries;
 }
 
 void move_path(const Path& from, const Path& to) {

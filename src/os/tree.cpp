@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "os/environment.h"
 #include "os/files.h"
-#include "os/interrupt.h"
 
 namespace apexbuild {
 namespace {
@@ -14,15 +13,19 @@ std::string as_prefix(const std::string& folder) {
   return normal == "." ? "" : normal;
 }
 
+bool has_files_below(const Tree& files, const std::string& folder) {
+  const auto below = files.lower_bound(folder + "/");
+  return below != files.end() && below->first.starts_with(folder + "/");
+}
+
 // With no entry below another, no write can pass through a link.
 void require_plain_paths(const Tree& files) {
   TreeMeter meter("The tree", Exit::Source);
   for (const auto& [name, file] : files) {
     meter.add(name, file.content.size());
-    const auto below = files.lower_bound(name + "/");
-    const bool has_children = below != files.end() && below->first.starts_with(name + "/");
+
     if (!is_safe_relative(name) || Path(name).lexically_normal().generic_string() != name ||
-        has_children) {
+        has_files_below(files, name)) {
       fail(Exit::Source, "unsafe-path",
            fmt::format("{} leaves the tree, or is a link or file with files below it.", name),
            "Correct the patch, overlay or archive that names it.");
@@ -50,20 +53,18 @@ void TreeMeter::add(const std::string& name, std::uint64_t bytes) {
 Tree read_tree(const Path& folder, const std::function<bool(const Path&)>& skip) {
   Tree files;
   TreeMeter meter(folder.string(), Exit::Source);
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    throw_if_interrupted();
-    const Path relative = entry->path().lexically_relative(folder);
-    if (skip && skip(relative)) {
-      entry.disable_recursion_pending();
-      continue;
-    }
-    const bool regular = fs::is_regular_file(entry->symlink_status());
+  walk(folder, [&](const Path& path, const fs::file_status& status) {
+    const Path relative = path.lexically_relative(folder);
+    if (skip && skip(relative)) return false;
+    const bool regular = fs::is_regular_file(status);
     const std::string name = relative.generic_string();
-    meter.add(name, regular ? entry->file_size() : 0);
-    if (entry->is_symlink()) files[name] = {fs::read_symlink(*entry).string(), File::Kind::Symlink};
+    meter.add(name, regular ? fs::file_size(path) : 0);
+    if (fs::is_symlink(status))
+      files[name] = {fs::read_symlink(path).string(), File::Kind::Symlink};
     if (regular)
-      files[name].kind = is_executable(*entry) ? File::Kind::Executable : File::Kind::Regular;
-  }
+      files[name].kind = is_executable(path) ? File::Kind::Executable : File::Kind::Regular;
+    return true;
+  });
   for (auto& [name, file] : files) {
     if (file.kind != File::Kind::Symlink) file.content = read_file(folder / name);
   }
@@ -73,18 +74,13 @@ Tree read_tree(const Path& folder, const std::function<bool(const Path&)>& skip)
 void sync_tree(const Tree& files, const Path& folder) {
   require_plain_paths(files);
   fs::create_directories(folder);
-  std::vector<Path> unwanted;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    const std::string name = entry->path().lexically_relative(folder).generic_string();
-    const auto below = files.lower_bound(name + "/");
-    const bool wanted = fs::is_directory(entry->symlink_status())
-                            ? below != files.end() && below->first.starts_with(name + "/")
-                            : files.contains(name);
-    if (wanted) continue;
-    unwanted.push_back(entry->path());
-    entry.disable_recursion_pending();
-  }
-  for (const auto& path : unwanted) remove_tree(path);
+  walk(folder, [&](const Path& path, const fs::file_status& status) {
+    const std::string name = path.lexically_relative(folder).generic_string();
+    const bool wanted =
+        fs::is_directory(status) ? has_files_below(files, name) : files.contains(name);
+    if (!wanted) remove_tree(path);
+    return wanted;
+  });
   for (const auto& [name, file] : files) {
     if (file.kind == File::Kind::Symlink) {
       replace_symlink(folder / name, file.content);

@@ -120,6 +120,14 @@ void keep_debug_data(const Subject& subject, const CorrectionInputs& inputs) {
   append_new(subject.command, "-g");
 }
 
+// Debian's Python names its own folder, which also holds this machine's libc.
+void drop_host_library_folders(const Subject& subject, const CorrectionInputs& inputs) {
+  if (!subject.is_link() || inputs.facts.compiler.sysroot_glibc.empty()) return;
+  edit_folders(subject.command, [](const std::string& option, const std::string& folder) {
+    return option == "-L" && path_exists(Path(folder) / "libc.so.6") ? "" : folder;
+  });
+}
+
 void link_old_runtime(const Subject& subject, const CorrectionInputs& inputs) {
   if (!subject.is_link() || inputs.old_runtime.empty()) return;
   subject.command.insert(subject.command.begin() + 1,
@@ -148,6 +156,8 @@ const std::vector<Rule>& gnu_rules() {
       {drop_debug_data,
        {"no-debug-data", "debug data costs time and size, and --debug was not given"}},
       {keep_debug_data, {"debug-data", "--debug was given"}},
+      {drop_host_library_folders,
+       {"sysroot-libc", "the link would take this machine's libc, and not the sysroot's"}},
       {link_old_runtime,
        {"old-libstdcxx", "the module must load with the libstdc++ of an older system"}},
   };

@@ -52,7 +52,7 @@ StringMap run_vcvars(const Path& script, const std::string& toolset) {
   const TempFolder folder;
   write_file(
       folder.path() / "vcvars.bat",
-      "@call \"%%APEXBUILD_SCRIPT%%\" x64 -vcvars_ver=%APEXBUILD_TOOLSET% >nul 2>&1\r\n@set\r\n");
+      "@call \"%APEXBUILD_SCRIPT%\" x64 -vcvars_ver=%APEXBUILD_TOOLSET% >nul 2>&1\r\n@set\r\n");
   Command command{.argv = {(Path(get_env("SystemRoot")) / "System32/cmd").string(), "/d", "/u",
                            "/c", ".\\vcvars.bat"},
                   .folder = folder.path(),

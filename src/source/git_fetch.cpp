@@ -35,12 +35,20 @@ void restore_repository(const Path& folder) {
   }
 }
 
+// libgit2 tells of a full disk only in the system's own words.
+void require_space(const Path& folder) {
+  if (fs::space(folder).available >= kMiB) return;
+  throw fs::filesystem_error(git_message(), folder,
+                             std::make_error_code(std::errc::no_space_on_device));
+}
+
 GitHandle<git_repository> open_cached_repository(const Path& folder) {
   restore_repository(folder);
   auto repository = open_repository(folder.string());
   if (!repository)
     repository = git_make(git_repository_free, git_repository_init, folder.string().c_str(), 1U);
   if (!repository) {
+    require_space(folder);
     fail(Exit::Environment, "file-unusable", fmt::format("Cannot make a repository in {}.", folder),
          "Pass --cache-dir with a folder that you can write.", git_message());
   }
@@ -63,9 +71,7 @@ std::optional<Finding> fetch_refs(git_repository* repository, const std::string&
       git_make(git_remote_free, git_remote_create_anonymous, repository, url.c_str());
   if (remote && git_remote_fetch(remote.get(), &list, &options, nullptr) == 0) return std::nullopt;
   throw_if_interrupted();
-  if (fs::space(git_repository_path(repository)).available < kMiB)
-    throw fs::filesystem_error(git_message(), git_repository_path(repository),
-                               std::make_error_code(std::errc::no_space_on_device));
+  require_space(git_repository_path(repository));
   return transport.failure.value_or(
       Finding{"git-fetch-failed", Severity::Error, "git could not fetch from " + url + ".",
               "Use the repository's https address, or clone it yourself and pass the folder.",

@@ -76,11 +76,10 @@ void write_pages(const Path& root, const std::vector<IndexEntry>& entries, const
 
 std::vector<Path> wheels_under(const Path& folder) {
   std::vector<Path> wheels;
-  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
-    if (entry->path() == folder / "simple" || entry->path().filename().string().starts_with('.'))
-      entry.disable_recursion_pending();
-    if (entry->path().extension() == ".whl" && entry->is_regular_file()) wheels.push_back(*entry);
-  }
+  walk(folder, [&](const Path& path, const fs::file_status&) {
+    if (path.extension() == ".whl" && fs::is_regular_file(path)) wheels.push_back(path);
+    return path != folder / "simple" && !path.filename().string().starts_with('.');
+  });
   std::ranges::sort(wheels);
   return wheels;
 }

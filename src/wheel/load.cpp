@@ -20,7 +20,7 @@ void name_failing_dlls(std::vector<CheckResult>& results, const LoadRequest& req
   const Facts& facts = request.facts;
   for (const auto& [module, file] : request.wheel.module_files) {
     const auto result = std::ranges::find(results, "load " + module, &CheckResult::name);
-    if (result == results.end() || result->status != "failed") continue;
+    if (result == results.end() || !has(Strings{"failed", "running"}, result->status)) continue;
     const Path base = facts.python.base_prefix;
     result->detail += why_dll_fails(
         unpacked / file, {(unpacked / file).parent_path(), Path(facts.torch.folder) / "lib", base,
@@ -67,18 +67,20 @@ std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request) 
   log::detail(outcome.output);
   auto results =
       reply.is_array() ? reply.get<std::vector<CheckResult>>() : std::vector<CheckResult>{};
+  if (request.facts.host.windows) name_failing_dlls(results, request, folder.path());
   if (!outcome.ok() || !reply.is_array() ||
       (!results.empty() && results.back().status == "running")) {
     const bool known = !results.empty() && results.back().status == "running";
     fail_with_log(Exit::Wheel,
                   {"verify-crashed", Severity::Error,
-                   fmt::format("Python {} while checking the wheel{}.", outcome.describe(),
-                               known ? ", at: " + results.back().name : ""),
+                   trim(fmt::format("Python {} while checking the wheel{}. {}", outcome.describe(),
+                                    known ? ", at: " + results.back().name : "",
+                                    known ? results.back().detail : "")),
                    "The wheel is not safe to use. Check that it was built for this torch, and any "
                    "patch of your own."},
                   outcome.output);
   }
-  if (request.facts.host.windows) name_failing_dlls(results, request, folder.path());
+
   return results;
 }
 

@@ -81,6 +81,7 @@ def test_a_recipes_checks_pass_skip_or_stop_the_wheel(apexbuild, tmp_path, plain
     checks = write(
         tmp_path / "checks.py",
         "def check_value(wheel):\n    assert wheel.module('plain_C').value == 1, 'wrong value'\n"
+        "def check_warns(wheel):\n    __import__('warnings').warn('deprecated')\n"
         "def check_other(wheel):\n    wheel.module('absent')\n",
     )
     flags = [recipe(tmp_path, plain, checks=[checks.name]), f"--python={NEW}"]

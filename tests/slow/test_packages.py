@@ -144,7 +144,7 @@ def test_podman_builds_an_image_and_a_wheel_in_it(tmp_path, old_system, old_torc
 
 
 @need("micromamba")
-def test_actionlint_accepts_the_example_workflow():
+def test_actionlint_accepts_the_workflows():
     if not (TOOLS / "actionlint").exists():
         sh(
             "micromamba",
@@ -156,4 +156,8 @@ def test_actionlint_accepts_the_example_workflow():
             "conda-forge",
             "actionlint",
         )
-    sh(TOOLS / "actionlint/bin/actionlint", ROOT / "docs/examples/github-actions.yml")
+    sh(
+        TOOLS / "actionlint/bin/actionlint",
+        ROOT / "docs/examples/github-actions.yml",
+        ROOT / ".github/workflows/windows.yml",
+    )

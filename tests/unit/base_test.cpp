@@ -30,7 +30,8 @@ TEST_CASE("credentials are hidden") {
 }
 
 TEST_CASE("text stays text") {
-  CHECK(shell_join({"a", "it's $x", ""}) == R"(a 'it'\''s $x' '')");
+  CHECK(shell_join({"a", "it's $x", ""}) ==
+        (kWindows ? R"(a "it's $x" "")" : R"(a 'it'\''s $x' '')"));
   CHECK(xml_escape("<a&\x1b\">") == "&#60;a&#38;&#34;&#62;");
   CHECK(did_you_mean("unrelated", {"cuda", "cpu"}).empty());
 }

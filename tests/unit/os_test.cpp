@@ -46,7 +46,8 @@ TEST_CASE("a state file that was altered, cut or never sealed reads as absent") 
 
 TEST_CASE("a tree with read-only files and long Chinese paths is read back and removed") {
   const TempFolder folder;
-  const std::string name = "中 文/" + std::string(150, 'a') + "/" + std::string(150, 'b') + "/pack";
+  const std::string name =
+      "中 文𠮷/" + std::string(150, 'a') + "/" + std::string(150, 'b') + "/pack";
   const Tree files{{name, {"x"}}};
   sync_tree(files, folder.path() / "tree");
   CHECK(read_tree(folder.path() / "tree") == files);

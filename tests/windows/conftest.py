@@ -3,12 +3,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from stand_ins import Tools, windows
+from stand_ins import PREFIX, Tools, windows
 from support import ROOT, TOOLS, Apexbuild, environment, sh
 
 PYTHON = TOOLS / "wine/Python 中文"
 WINE = {
-    "WINEPREFIX": TOOLS / "wine/prefix",
+    "WINEPREFIX": PREFIX,
     "WINEDEBUG": "-all",
     "WINEDLLOVERRIDES": "mscoree=;mshtml=",
     "LC_ALL": "C.UTF-8",
@@ -39,7 +39,7 @@ def wine():
         pytest.skip("micromamba, which brings Windows Python, is not installed")
     if not (PYTHON / "Scripts/ninja.exe").exists():
         install_python()
-    WINE["WINEPREFIX"].mkdir(exist_ok=True)
+    PREFIX.mkdir(exist_ok=True)
     # Started apart, or Wine's own services would hold the first command's output open.
     quietly = {
         "env": environment(**WINE),

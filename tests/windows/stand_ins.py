@@ -8,13 +8,16 @@ import subprocess
 import threading
 from pathlib import Path
 
-from support import write
+from support import TOOLS, write
 
+PREFIX = TOOLS / "wine/prefix"
 SDK_HEADERS = "/usr/share/mingw-w64/include"
 # mingw-w64's headers are written for gcc, so clang-cl must pass for it.
 CL = ["clang-cl-14", "--target=x86_64-pc-windows-msvc", "-Xclang", "-fgnuc-version=12.2.0", "-w"]
 CL += ["-U_MSC_VER", "-D__MINGW32__", "-D__MINGW64__", "-D_UCRT", "-D__NO_INLINE__", "/GS-"]
 LINK = ["/NOENTRY", "/NODEFAULTLIB", "/usr/x86_64-w64-mingw32/lib/libucrt.a"]
+# A mark of floating-point code, which MSVC's runtime defines and nothing reads.
+LINK.append("/alternatename:_fltused=__ImageBase")
 
 
 def windows(path):
@@ -22,7 +25,8 @@ def windows(path):
 
 
 def linux(text):
-    return re.sub(r"[Zz]:(?=[\\/])", "", text).replace("\\", "/")
+    text = re.sub(r"[Zz]:(?=[\\/])", "", text).replace("\\", "/")
+    return text.replace("C:/", f"{PREFIX}/drive_c/")
 
 
 class Tools:

@@ -122,7 +122,7 @@ def test_a_cuda_plan_comes_through_torchs_windows_code_with_a_toolset_that_cuda_
     fired = {correction["name"] for correction in plan["corrections"]}
     assert {"aligned-storage", "link-cublas", "msvc-flags"} <= fired
     kernel = next(step["command"] for step in plan["steps"] if step["label"] == "kernel.cu")
-    assert kernel[0] == windows(tmp_path / "NVIDIA 工具/v12.1/bin/nvcc.exe")
+    assert kernel[0] == windows(tmp_path / "NVIDIA 工具/v12.1/bin/nvcc")
     assert "14.29.30133" in kernel[kernel.index("-ccbin") + 1]
     assert "-gencode=arch=compute_86,code=sm_86" in kernel
 
