@@ -160,7 +160,7 @@ std::optional<Path> Provisioner::venv(const std::string& python, const Strings& 
                   // undo
                   // settings of the user's that would send the packages elsewhere.
                   Strings install{"install",   "--upgrade", "--prefer-binary",
-                                  "--no-user", "--target=", "--prefix="};
+                                  "--no-user", "--target=", "--prefix=" + folder.string()};
                   if (!with_dependencies) install.emplace_back("--no-deps");
                   pip_with_torch(inner, install, requirements);
                 });

@@ -139,8 +139,8 @@ def test_a_users_pip_settings_cannot_send_our_packages_elsewhere(apexbuild, tmp_
         wheel.writestr("needed-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("needed-1.dist-info/RECORD", "")
     edit(plain / "setup.py", "import os", "import os, needed")
-    settings = f"[install]\nno-index = true\nfind-links = {tmp_path}\ntarget = {tmp_path}/theirs"
-    env = {"PIP_CONFIG_FILE": write(tmp_path / "pip.conf", settings)}
+    settings = f"[install]\nno-index = true\ntarget = {tmp_path}/theirs"
+    env = {"PIP_CONFIG_FILE": write(tmp_path / "pip.conf", settings), "PIP_FIND_LINKS": tmp_path}
     flag = recipe(tmp_path, plain, accelerator="none", build_requires=["needed"])
     apexbuild("plan", flag, f"--python={NEW}", env=env)
     assert not (tmp_path / "theirs").exists()
