@@ -16,6 +16,9 @@
 namespace apexbuild {
 namespace {
 
+// The loader splits its search path at colons, so the program does not keep the cache's own path.
+const std::string kProgramMount = "/.apexbuild";
+
 std::string find_engine(const Cache& cache) {
   const std::string chosen = get_env("APEXBUILD_CONTAINER_ENGINE");
   std::string evidence;
@@ -42,13 +45,11 @@ Path stage_program(const Cache& cache) {
     fs::copy_file(program, folder / (libraries.empty() ? "apexbuild" : "program"));
     if (libraries.empty()) return;
     for (const auto& library : libraries) fs::copy_file(library, folder / library.filename());
-    write_file(
-        folder / "apexbuild",
-        fmt::format("#!/bin/sh\nexport APEXBUILD_SELF={}\nexec {} \"$@\"\n",
-                    shell_quote((folder / "apexbuild").string()),
-                    shell_join({(folder / libraries[0].filename()).string(), "--library-path",
-                                folder.string(), (folder / "program").string()})),
-        true);
+    write_file(folder / "apexbuild",
+               fmt::format("#!/bin/sh\nexport APEXBUILD_SELF={0}/apexbuild\nexec {0}/{1} "
+                           "--library-path {0} {0}/program \"$@\"\n",
+                           kProgramMount, libraries[0].filename()),
+               true);
   });
 }
 
@@ -90,9 +91,9 @@ std::string build_default_image(const std::string& engine, const ContainerReques
 }
 
 // --volume cannot take a colon; --mount is CSV, which can quote anything.
-std::string mount_option(const Path& path, bool writable) {
-  const std::string quoted = replace_all(path.string(), "\"", "\"\"");
-  return fmt::format(R"(type=bind,"source={0}","target={0}"{1})", quoted,
+std::string mount_option(const Path& source, const Path& target, bool writable) {
+  const auto quoted = [](const Path& path) { return replace_all(path.string(), "\"", "\"\""); };
+  return fmt::format(R"(type=bind,"source={}","target={}"{})", quoted(source), quoted(target),
                      writable ? "" : ",readonly");
 }
 
@@ -103,13 +104,14 @@ Command container_command(const ContainerRequest& request) {
   const std::string engine = find_engine(request.cache);
   const std::string image =
       options.container->empty() ? build_default_image(engine, request) : *options.container;
-  const Path program = stage_program(request.cache);
+
   // Environments hold paths of the image's own Pythons, so each image has a cache to itself.
   const Path cache = request.cache.entry("runtime", "cache-" + short_hash(image));
 
   Command command{
       .argv = {engine, "run", "--rm", "--init", "--workdir", fs::current_path().string(),
-               "--entrypoint", (program / "apexbuild").string(),
+               "--entrypoint", kProgramMount + "/apexbuild", "--mount",
+               mount_option(stage_program(request.cache), kProgramMount, false),
                // The host's network, so that a proxy on localhost is still there.
                "--network", options.offline ? "none" : "host", "--security-opt", "label=disable"},
       .environment = request.network.environment(),
@@ -119,7 +121,7 @@ Command container_command(const ContainerRequest& request) {
     if (contains(engine, "podman")) command.argv.emplace_back("--userns=keep-id");
     if (!rootless_docker) append(command.argv, {"--user", user_and_group()});
   }
-  std::map<Path, bool> mounts{{fs::current_path(), false}, {program, false}};
+  std::map<Path, bool> mounts{{fs::current_path(), false}};
   for (const auto& input : request.inputs)
     mounts.emplace(fs::absolute(input).lexically_normal(), false);
   if (!request.network.ca_bundle.empty()) mounts.emplace(request.network.ca_bundle, false);
@@ -132,7 +134,7 @@ Command container_command(const ContainerRequest& request) {
   }
   mounts.erase("/");
   for (const auto& [path, writable] : mounts)
-    append(command.argv, {"--mount", mount_option(path, writable)});
+    append(command.argv, {"--mount", mount_option(path, path, writable)});
 
   for (const char* name : {"MAX_JOBS", "TORCH_CUDA_ARCH_LIST", "SOURCE_DATE_EPOCH", "NO_COLOR",
                            "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST"}) {

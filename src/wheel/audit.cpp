@@ -76,13 +76,13 @@ std::optional<Platform> platform_of(const std::string& tag) {
   return parse_platform(tag);
 }
 
-void add_module(AuditedWheel& wheel, const std::string& file) {
-  wheel.module_files[replace_all(file.substr(0, file.find('.', file.rfind('/') + 1)), "/", ".")] =
-      file;
+std::string import_name(const std::string& file) {
+  return replace_all(file.substr(0, file.find('.', file.rfind('/') + 1)), "/", ".");
 }
 
 void audit_windows_binaries(AuditedWheel& wheel) {
-  for (const auto& file : audit_dlls(wheel.files, wheel.name.python_tag)) add_module(wheel, file);
+  for (const auto& file : audit_dlls(wheel.files, wheel.name.python_tag))
+    wheel.module_files[import_name(file)] = file;
   if (wheel.module_files.empty())
     refuse_wheel("The wheel has no compiled module for Windows.", {}, "extensions-not-built");
 }
@@ -95,8 +95,11 @@ void audit_linux_binaries(AuditedWheel& wheel, const Runtime& runtime) {
   }
   for (const auto& [file, binary] : audit.binaries()) {
     const std::string entry = "PyInit_" + Regex(R"(([^/.]+)[^/]*$)").capture(file);
-    if (std::ranges::find(binary.provides, entry, &ElfSymbol::name) != binary.provides.end())
-      add_module(wheel, file);
+    if (std::ranges::find(binary.provides, entry, &ElfSymbol::name) != binary.provides.end()) {
+      wheel.module_files[import_name(file)] = file;
+    } else if (file.ends_with(".so")) {
+      wheel.operator_files[import_name(file)] = file;
+    }
     wheel.needs_torch_npu |= has(binary.needed_libraries, "libtorch_npu.so");
   }
   if (audit.binaries().empty())

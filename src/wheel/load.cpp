@@ -57,6 +57,7 @@ std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request) 
   const Json question{
       {"folder", folder.path().string()},
       {"modules", request.wheel.modules},
+      {"operator_files", request.wheel.operator_files},
       {"checks", request.checks},
       {"needs_torch_npu", request.wheel.needs_torch_npu},
       {"gpu_obstacle",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import os
 import re
@@ -54,16 +55,28 @@ def attempt(name: str, action: Callable[..., object], *arguments: object) -> Non
     reply(results)
 
 
+def skip_for_device_library(error: Exception) -> None:
+    absent = re.search(DEVICE_LIBRARY, str(error))
+    if absent:
+        raise SkipTest(f"it needs {absent[1]}, which cannot be loaded here") from error
+
+
 def load(name: str) -> None:
     try:
         module = importlib.import_module(name)
     except ImportError as error:
-        absent = re.search(DEVICE_LIBRARY, str(error))
-        if absent:
-            raise SkipTest(f"it needs {absent[1]}, which cannot be loaded here") from error
+        skip_for_device_library(error)
         raise
     if not str(module.__file__).startswith(REQUEST["folder"]):
         raise ImportError(f"{name} was imported from {module.__file__}, not from the wheel")
+
+
+def load_operators(file: str) -> None:
+    try:
+        ctypes.CDLL(os.path.abspath(file))
+    except OSError as error:
+        skip_for_device_library(error)
+        raise
 
 
 def main() -> None:
@@ -77,6 +90,8 @@ def main() -> None:
             traceback.print_exc()  # The modules that need it are then skipped, with the reason.
     for name in REQUEST["modules"]:
         attempt("load " + name, load, name)
+    for name, file in REQUEST["operator_files"].items():
+        attempt("load " + name, load_operators, file)
     for file, source in REQUEST["checks"].items():
         names: dict[str, Any] = {}
         exec(compile(source, file, "exec"), names)

@@ -13,6 +13,7 @@ struct AuditedWheel {
   Tree files;
   Strings modules;
   StringMap module_files;
+  StringMap operator_files;  // Libraries that Python cannot import, which register torch operators.
   bool needs_torch_npu = false;
   std::optional<Provenance> provenance;
 };

@@ -77,6 +77,11 @@ def test_a_module_that_misbehaves_when_loaded_is_not_published(
     assert not (apexbuild.folder / "dist").exists()
 
 
+def test_a_library_with_no_python_module_in_it_must_load_too(apexbuild, plain, plain_flags):
+    write(plain / "plain.c", "int absent(void); int operator(void) { return absent(); }")
+    assert "absent" in apexbuild(*plain_flags, "--no-lean", exit=6)["findings"][0]["evidence"]
+
+
 def test_a_recipes_checks_pass_skip_or_stop_the_wheel(apexbuild, tmp_path, plain):
     checks = write(
         tmp_path / "checks.py",
