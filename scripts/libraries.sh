@@ -42,12 +42,13 @@ build_library() {
 
 build_libzip() {
   build_library libzip -DBUILD_{TOOLS,REGRESS,EXAMPLES,DOC}=OFF \
-    -DENABLE_{BZIP2,LZMA,ZSTD,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO}=OFF "$@"
+    -DENABLE_{BZIP2,LZMA,ZSTD,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO}=OFF
 }
 
 # Its HTTP runs over libcurl, so it needs no TLS of its own.
 build_libgit2() {
-  build_library libgit2 -DBUILD_{TESTS,CLI}=OFF -DUSE_{HTTPS,SSH,NTLMCLIENT,GSSAPI,WINHTTP}=OFF "$@"
+  build_library libgit2 -DBUILD_{TESTS,CLI}=OFF -DUSE_{HTTPS,SSH,NTLMCLIENT,GSSAPI,WINHTTP}=OFF \
+    -DUSE_HTTP_PARSER=system "$@"
 }
 
 build_curl() {
