@@ -13,7 +13,7 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 std::string get_env(const std::string& name);
 StringMap current_environment();
 // As `current_environment` spells it: Windows knows no letter case in these names.
-std::string variable_name(std::string name);
+std::string variable_name(const std::string& name);
 // Removes every variable that holds a credential, for children that run the source's own code.
 Environment without_secrets();
 // Empty if this user has none.

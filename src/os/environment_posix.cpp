@@ -20,7 +20,7 @@ StringMap current_environment() {
   return variables;
 }
 
-std::string variable_name(std::string name) { return name; }
+std::string variable_name(const std::string& name) { return name; }
 
 Path home_folder() {
   if (!get_env("HOME").empty()) return get_env("HOME");

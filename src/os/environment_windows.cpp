@@ -29,7 +29,9 @@ StringMap current_environment() {
   return variables;
 }
 
-std::string variable_name(std::string name) { return narrow(CharUpperW(widen(name).data())); }
+std::string variable_name(const std::string& name) {
+  return narrow(CharUpperW(widen(name).data()));
+}
 
 Path home_folder() { return get_env("USERPROFILE"); }
 

@@ -24,7 +24,7 @@ struct ElfFile {
 };
 
 // nullopt if `bytes` are not a 64-bit shared object.
-std::optional<ElfFile> read_elf(std::string bytes);
+std::optional<ElfFile> read_elf(std::string_view bytes);
 
 // Maps the file rather than reading it, since torch's libraries are hundreds of megabytes.
 std::vector<ElfSymbol> provided_symbols(const Path& library);

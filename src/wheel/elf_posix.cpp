@@ -109,8 +109,9 @@ bool is_search_path(const GElf_Dyn& entry) {
 
 }  // namespace
 
-std::optional<ElfFile> read_elf(std::string bytes) {
-  const ElfReader reader(bytes);
+std::optional<ElfFile> read_elf(std::string_view bytes) {
+  std::string copy(bytes);  // libelf may write to what it is given.
+  const ElfReader reader(copy);
   GElf_Ehdr header;
   if (gelf_getehdr(reader.get(), &header) == nullptr || gelf_getclass(reader.get()) != ELFCLASS64)
     return std::nullopt;

@@ -1,10 +1,13 @@
 // One libFuzzer target for each parser that we wrote; FUZZ_PARSER chooses. Refusing the input with
 // an Error is right. Any other exception, and whatever the sanitizers see, is a fault.
+#include <sstream>
+
 #include "base/text.h"
 #include "base/version.h"
 #include "compile/msvc_tools.h"
 #include "compile/source_scan.h"
 #include "diagnose/explain.h"
+#include "diagnose/log_reader.h"
 #include "net/proxy.h"
 #include "os/files.h"
 #include "recipe/gpu_archs.h"
@@ -36,7 +39,10 @@ void fuzz_patch(const std::string& input) {
 }
 
 void fuzz_log(const std::string& input) {
-  explain_text(input);
+  std::istringstream log(input);
+  read_log_lines(log, [](std::string_view line, std::size_t) { plain_line(line); });
+  // Setting up the rules costs as much as a hundred of the other runs.
+  if (input.size() % 64 == 0) explain_text(input);
   std::string output = input;
   take_depfile(output, "x.obj");
   words_in(without_comments(input));
