@@ -54,6 +54,9 @@ if(APEXBUILD_STATIC)
   target_compile_definitions(dependencies INTERFACE APEXBUILD_STATIC SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY
                              CURL_STATICLIB ZIP_STATIC)
   target_include_directories(dependencies SYSTEM INTERFACE ${LIBS_STATIC_INCLUDE_DIRS})
+  # libcurl's list names shared libraries by their files, and the compiler's own too.
+  list(TRANSFORM LIBS_STATIC_LDFLAGS REPLACE "\\.so$" ".a")
+  list(REMOVE_ITEM LIBS_STATIC_LDFLAGS -lc -lgcc -lgcc_s)
   target_link_libraries(dependencies INTERFACE -static ${LIBS_STATIC_LDFLAGS} ${system_libraries})
 else()
   find_package(spdlog REQUIRED)
