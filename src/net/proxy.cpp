@@ -114,7 +114,8 @@ Environment Network::environment() const {
   set({"all_proxy", "ALL_PROXY"}, "");
   set({"no_proxy", "NO_PROXY"}, join(split(no_proxy, ", \t"), ","));
   if (!ca_bundle.empty()) {
-    set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CONDA_SSL_VERIFY"},
+    set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CONDA_SSL_VERIFY",
+         "MAMBA_SSL_VERIFY"},
         ca_bundle);
   }
   return changes;
