@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "base/log.h"
-#include "base/regex.h"
 #include "base/text.h"
 #include "net/url.h"
 #include "os/files.h"
@@ -17,9 +16,8 @@ namespace apexbuild {
 namespace {
 
 long stall_seconds() {
-  const std::string digits =
-      Regex(R"(^([1-9]\d{0,4})$)").capture(get_env("APEXBUILD_NETWORK_TIMEOUT"));
-  return digits.empty() ? 20 : std::stol(digits);
+  const auto asked = static_cast<long>(limit_from("APEXBUILD_NETWORK_TIMEOUT", 0));
+  return asked > 0 && asked < 100'000 ? asked : 20;
 }
 
 // The self-contained binary runs on systems that keep their certificates elsewhere than Debian.

@@ -6,6 +6,11 @@
 
 namespace apexbuild {
 
+std::uint64_t limit_from(const char* variable, std::uint64_t otherwise) {
+  const std::string digits = Regex(R"(^(\d{1,9})$)").capture(get_env(variable));
+  return digits.empty() ? otherwise : std::stoull(digits);
+}
+
 Environment without_secrets() {
   // GitLab puts its job token into CI_REPOSITORY_URL. A proxy's password must stay, or a setup.py
   // that downloads would fail.

@@ -11,6 +11,8 @@ using Environment = std::map<std::string, std::optional<std::string>>;
 
 // "" when it is not set.
 std::string get_env(const std::string& name);
+// A limit that this variable can change.
+std::uint64_t limit_from(const char* variable, std::uint64_t otherwise);
 StringMap current_environment();
 // As `current_environment` spells it: Windows knows no letter case in these names.
 std::string variable_name(const std::string& name);

@@ -32,6 +32,8 @@ void summarize(const CompileReport& report, BuildResult& result) {
 VerifiedWheel compile_and_verify(Job& job, const WheelCache& cache, bool lean,
                                  BuildResult& result) {
   const TempFolder scratch;
+  if (!job.survey.loader)
+    job.survey.loader = start_loader(job.survey.facts, job.session.recipe.accelerator);
   Builder builder(job, lean);
   const CompileReport report = builder.compile();
   summarize(report, result);
@@ -67,7 +69,7 @@ BuildResult build_wheel(Session& session, const std::function<Path(const std::st
   session.timeline.stage("probe");
   session.choose_recipe();
   Provisioner provisioner{session.cache, session.network, session.options};
-  Survey survey = survey_python(session, provisioner);
+  Survey survey = survey_python(session, provisioner, session.options.prebuilt.empty());
   BuildResult result{.python = survey.facts.python};
 
   const TempFolder downloads;

@@ -148,7 +148,6 @@ void Builder::leave_out(const StringMap& modules) {
 
 CompileReport Builder::compile() {
   job_.session.timeline.stage("compile");
-  loader_ = start_loader(facts_);
   CompileReport report = run_graph(compile_request(), history_, job_.session.timeline);
   leave_out(report.failed_modules);
   for (const auto& folder : facts_.torch.library_folders) {
@@ -216,7 +215,7 @@ VerifiedWheel Builder::finish(const Path& folder) {
   session.timeline.stage("verify");
   log::info("Verifying " + wheel.filename().string());
   const AuditedWheel audited = audit_wheel(wheel, runtime);
-  const auto loader = loader_ ? std::move(loader_) : start_loader(facts_);
+  const auto loader = job_.survey.loader ? std::move(job_.survey.loader) : start_loader(facts_);
   const auto checks =
       load_wheel(*loader, {audited, facts_, session.recipe.checks, job_.survey.extra_path});
   StringMap unloadable;

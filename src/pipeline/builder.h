@@ -41,7 +41,6 @@ class Builder {
   Graph graph_;
   std::string salt_;
   Environment environment_;
-  std::unique_ptr<Script> loader_;
 };
 
 std::string accelerator_label(const Recipe& recipe, const TorchFacts& torch, bool has_kernels);

@@ -11,6 +11,7 @@
 #include "probe/python.h"
 #include "toolchain/compilers.h"
 #include "toolchain/python_environment.h"
+#include "wheel/verify.h"
 
 namespace apexbuild {
 namespace {
@@ -131,7 +132,7 @@ void require_possible_here(const Session& session) {
 
 }  // namespace
 
-Survey survey_python(const Session& session, Provisioner& provisioner) {
+Survey survey_python(const Session& session, Provisioner& provisioner, bool will_verify) {
   require_possible_here(session);
   Survey survey;
   Facts& facts = survey.facts;
@@ -144,8 +145,10 @@ Survey survey_python(const Session& session, Provisioner& provisioner) {
     if (accelerator == Accelerator::Cuda)
       ahead = std::async(std::launch::async, try_likely_toolkit, facts.python,
                          std::cref(session.cache));
+    if (will_verify) survey.loader = start_loader(facts, accelerator);
     if (!provisioner.dry_run && session.options.prebuilt.empty())
       survey.recorder = start_recorder(facts.python);
+    return survey.recorder.get();
   });
   if (accelerator == Accelerator::Cuda ||
       (accelerator == Accelerator::Any && !facts.torch.cuda.empty())) {

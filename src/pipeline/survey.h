@@ -17,10 +17,11 @@ struct Survey {
   Findings findings;
   // Started early when torch is new to us, since a build is then certain to follow.
   std::unique_ptr<Script> recorder;
+  std::unique_ptr<Script> loader;
 };
 
 // The host, Python, torch and the GPUs: all that --prebuilt needs.
-Survey survey_python(const Session& session, Provisioner& provisioner);
+Survey survey_python(const Session& session, Provisioner& provisioner, bool will_verify = false);
 // The compilers and tools, and then every check.
 void survey_toolchain(const Session& session, Provisioner& provisioner, Survey& survey);
 

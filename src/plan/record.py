@@ -26,8 +26,10 @@ from pathlib import Path
 from typing import Any, Callable, NoReturn
 
 import torch
-from apexbuild_channel import leave, reply, wait_for_request
+from apexbuild_channel import announce, leave, reply, wait_for_request
+from apexbuild_torch_facts import facts
 
+announce(facts())  # It spares the probe an import of torch of its own.
 REQUEST = wait_for_request()
 TREE = REQUEST["tree"]
 STAGING = Path(REQUEST["staging"])

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 # Taken now, since the recorder gives sys.argv to setup.py.
-_REQUEST, _REPLY = sys.argv[1:3]
+_REQUEST, _REPLY, _ANNOUNCEMENT = sys.argv[1:4]
 
 
 def wait_for_request() -> Any:
@@ -15,6 +15,12 @@ def wait_for_request() -> Any:
         time.sleep(0.02)
     with open(_REQUEST, encoding="utf-8") as file:
         return json.load(file)
+
+
+def announce(news: object) -> None:
+    """For what apexbuild must know before it can make its request."""
+    with open(_ANNOUNCEMENT, "w", encoding="utf-8") as file:
+        json.dump(news, file)
 
 
 def reply(answer: object) -> None:

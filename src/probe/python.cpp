@@ -138,19 +138,20 @@ std::vector<PythonFacts> find_pythons(const std::string& request) {
 }
 
 TorchFacts probe_torch(const PythonFacts& python, const Cache& cache,
-                       const std::function<void()>& before_import) {
+                       const std::function<Script*()>& before_import) {
   if (!python.packages.contains("torch")) return {};
   const Path folder = python.packages.at("torch").folder;
   std::vector<Path> files{python.command, folder / "version.py", folder / "utils/cpp_extension.py",
                           folder / (kWindows ? "lib/torch_python.dll" : "lib/libtorch_python.so")};
   files.insert(files.end(), python.search_path.begin(), python.search_path.end());
   const Json facts = cache.remember("torch " + get_env("LD_LIBRARY_PATH"), files, [&] {
-    if (before_import) before_import();
-    Json reply;
-    const Outcome outcome =
-        Script({.argv = {python.command}, .timeout_seconds = 600}, "src/probe/torch_facts.py")
-            .finish({}, reply);
-    if (reply.is_object()) return reply;
+    Script* importer = before_import ? before_import() : nullptr;
+    std::optional<Script> own;
+    if (importer == nullptr)
+      importer = &own.emplace(Command{.argv = {python.command}}, "src/probe/torch_facts.py");
+    Json said = importer->announcement(600);
+    if (said.is_object()) return said;
+    const Outcome outcome = importer->finish({}, said);
     return Json{{"error",
                  fmt::format("Python {}:\n{}", outcome.describe(), last_lines(outcome.output, 4))}};
   });

@@ -2,14 +2,9 @@
 
 #include "base/embedded.h"
 #include "base/json.h"
-#include "base/regex.h"
+#include "base/timeline.h"
 
 namespace apexbuild {
-
-std::uint64_t limit_from(const char* variable, std::uint64_t otherwise) {
-  const std::string digits = Regex(R"(^(\d{1,9})$)").capture(get_env(variable));
-  return digits.empty() ? otherwise : std::stoull(digits);
-}
 
 Script::Script(Command command, std::string_view script)
     : timeout_seconds_(std::exchange(command.timeout_seconds, 0)) {
@@ -17,8 +12,10 @@ Script::Script(Command command, std::string_view script)
   const Path file = folder_.path() / ("apexbuild_" + Path(script).filename().string());
   write_file(file, embedded(script));
   write_file(folder_.path() / "apexbuild_channel.py", embedded("src/probe/apexbuild_channel.py"));
-  append(command.argv, {"-B", file.string(), (folder_.path() / "request.json").string(),
-                        (folder_.path() / "reply.json").string()});
+  write_file(folder_.path() / "apexbuild_torch_facts.py", embedded("src/probe/torch_facts.py"));
+  append(command.argv, {"-B", file.string()});
+  for (const char* name : {"request.json", "reply.json", "announcement.json"})
+    command.argv.push_back((folder_.path() / name).string());
   command.environment.merge(without_secrets());
   command.environment["PYTHONUNBUFFERED"] = "1";
   command.environment["PYTHONUTF8"] = "1";
@@ -31,6 +28,17 @@ Script::Script(Command command, std::string_view script)
 Script::~Script() {
   cancelled_ = true;
   if (outcome_.valid()) outcome_.wait();
+}
+
+Json Script::announcement(double timeout_seconds) {
+  const double deadline = now_seconds() + timeout_seconds;
+  for (bool ended = false; !ended; cancelled_ = now_seconds() > deadline) {
+    ended = outcome_.wait_for(std::chrono::milliseconds(10)) == std::future_status::ready;
+    Json said =
+        Json::parse(read_file_or_empty(folder_.path() / "announcement.json"), nullptr, false);
+    if (!said.is_discarded()) return said;
+  }
+  return nullptr;
 }
 
 Outcome Script::finish(const Json& request, Json& reply) {

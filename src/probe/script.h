@@ -9,12 +9,9 @@
 
 namespace apexbuild {
 
-// A limit that this environment variable can change.
-std::uint64_t limit_from(const char* variable, std::uint64_t otherwise);
-
-// An embedded script, running as `python SCRIPT REQUEST REPLY`. Files carry the data, since torch
-// and setup.py print. It starts before its request is known, so that the seconds in which it
-// imports torch pass beside other work.
+// An embedded script, running in the target Python. Files carry the data, since torch and setup.py
+// print. It starts before its request is known, so that the seconds in which it imports torch pass
+// beside other work.
 class Script {
  public:
   // `command.argv` holds the interpreter. Its time limit counts from `finish`.
@@ -23,6 +20,8 @@ class Script {
   Script(const Script&) = delete;
   Script& operator=(const Script&) = delete;
 
+  // What it says before it has a request. Null if it has ended, or is ended for taking too long.
+  Json announcement(double timeout_seconds);
   // `reply` gets what the script last wrote, or null.
   Outcome finish(const Json& request, Json& reply);
 

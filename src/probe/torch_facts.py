@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from apexbuild_channel import leave, reply
+from apexbuild_channel import announce, leave
 
 PACKAGE = Path(torch.__file__).parent
 WINDOWS = os.name == "nt"
@@ -73,5 +73,5 @@ def facts() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    reply(facts())
+    announce(facts())
     leave()

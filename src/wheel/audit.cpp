@@ -94,7 +94,7 @@ void audit_linux_binaries(AuditedWheel& wheel, const Runtime& runtime) {
       refuse_wheel(name + " is not a 64-bit shared library.");
   }
   for (const auto& [file, binary] : audit.binaries()) {
-    const std::string entry = "PyInit_" + Regex(R"(([^/.]+)[^/]*$)").capture(file);
+    const std::string entry = entry_point_of(file);
     if (std::ranges::find(binary.provides, entry, &ElfSymbol::name) != binary.provides.end()) {
       wheel.module_files[import_name(file)] = file;
     } else if (file.ends_with(".so")) {

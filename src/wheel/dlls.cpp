@@ -5,6 +5,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "wheel/name.h"
 #include "wheel/pe.h"
 
 namespace apexbuild {
@@ -97,8 +98,7 @@ Strings audit_dlls(const Tree& files, const std::string& python_tag) {
                       name, library, python_tag),
           "Build it with MSVC for this Python, and link any other library statically.");
     }
-    if (has(binary.exports, "PyInit_" + Regex(R"(([^/.]+)[^/]*$)").capture(name)))
-      modules.push_back(name);
+    if (has(binary.exports, entry_point_of(name))) modules.push_back(name);
   }
   return modules;
 }

@@ -39,11 +39,11 @@ void from_json(const Json& json, CheckResult& result) {
   result = {json.at("name"), json.at("status"), json.at("detail")};
 }
 
-std::unique_ptr<Script> start_loader(const Facts& facts) {
+std::unique_ptr<Script> start_loader(const Facts& facts, Accelerator accelerator) {
   const std::uint64_t memory = std::clamp(facts.host.memory * 3 / 4, 2 * kGiB, kLoadMemory);
   return std::make_unique<Script>(
       Command{.argv = {facts.python.command},
-              .environment = {{"APEXBUILD_WARM_GPU", facts.cuda.gpus.empty() ? "" : "1"}},
+              .environment = {{"APEXBUILD_WARM_GPU", accelerator == Accelerator::Cuda ? "1" : ""}},
               .timeout_seconds =
                   static_cast<double>(limit_from("APEXBUILD_VERIFY_SECONDS", kLoadSeconds)),
               .memory_limit = limit_from("APEXBUILD_VERIFY_MIB", memory / kMiB) * kMiB},

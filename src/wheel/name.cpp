@@ -21,6 +21,10 @@ std::optional<WheelName> parse_wheel_name(const std::string& file) {
   return WheelName{parts[1], parts[2], parts[3], split(parts[4], ".")};
 }
 
+std::string entry_point_of(const std::string& file) {
+  return "PyInit_" + Regex(R"(([^/.]+)[^/]*$)").capture(file);
+}
+
 std::string normalize_name(const std::string& name, const std::string& separator) {
   return Regex("[^a-z0-9]+").replace_all(lower(name), separator);
 }

@@ -2,6 +2,7 @@
 
 #include "probe/facts.h"
 #include "probe/script.h"
+#include "recipe/recipe.h"
 #include "wheel/manylinux.h"
 #include "wheel/name.h"
 #include "wheel/provenance.h"
@@ -40,7 +41,9 @@ struct LoadRequest {
   std::string extra_path;
 };
 
-std::unique_ptr<Script> start_loader(const Facts& facts);
+// For CUDA, it prepares for the checks on a GPU while it waits.
+std::unique_ptr<Script> start_loader(const Facts& facts,
+                                     Accelerator accelerator = Accelerator::Any);
 // Unpacks it elsewhere, then loads every module and runs the checks in a child process, under a
 // time and a memory limit. Fails if the child dies; other failures are among the results.
 std::vector<CheckResult> load_wheel(Script& loader, const LoadRequest& request);
