@@ -60,9 +60,8 @@ Builder::Builder(Job& job, bool lean)
       options_(job.session.options),
       lean_(lean),
       lock_(job.workspace.root),
-      history_(job.session.cache.entry("facts",
-                                       "history-" + short_hash(job.session.recipe.name) + ".json")),
-      salt_(object_salt(job)) {
+      history_(job.session.cache.entry(
+          "facts", "history-" + short_hash(job.session.recipe.name) + ".json")) {
   Session& session = job.session;
   session.timeline.stage("record");
   sync_tree(job.source.files, job.workspace.tree());
@@ -75,6 +74,8 @@ Builder::Builder(Job& job, bool lean)
 
   session.timeline.stage("plan");
   select_modules();
+  salt_ = object_salt(job, plan_);
+  append(plan_.metadata.requirements, session.recipe.run_requires);
   CorrectionInputs inputs{
       facts_,   job.survey.archs,   options_.debug,
       job.time, std::time(nullptr), supplementary_cuda_folders(facts_.cuda.toolkit, facts_.torch)};

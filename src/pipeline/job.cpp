@@ -47,6 +47,30 @@ std::string hash_header_names(const Tree& files) {
   return short_hash(names);
 }
 
+bool is_compiled_or_named(const std::string& name, const Tree& files, const Plan& plan) {
+  const std::string own_name = Path(name).filename().string();
+  for (const auto& module : plan.modules) {
+    for (const auto& compile : module.compiles) {
+      if (compile.source.ends_with(own_name)) return true;
+    }
+  }
+  return std::ranges::any_of(files, [&](auto& other) {
+    return !other.first.ends_with(".py") && contains(other.second.content, own_name);
+  });
+}
+
+// apex prints the date in one file that it never builds, which must not cost every commit a whole
+// rebuild.
+bool may_compile_the_date(const Tree& files, const Plan& plan) {
+  static const Regex date_macro("__(DATE|TIME|TIMESTAMP)__");
+  static const Regex compiled_alone(R"(\.(c|cc|cpp|cxx|cu)$)");
+  return std::ranges::any_of(files, [&](auto& entry) {
+    return date_macro.found_in(entry.second.content) &&
+           (!compiled_alone.found_in(entry.first) ||
+            is_compiled_or_named(entry.first, files, plan));
+  });
+}
+
 void choose_ext(Job& job, const SourceRequest& request) {
   const Recipe& recipe = job.session.recipe;
   Strings wanted = job.session.options.ext;
@@ -116,14 +140,11 @@ Job prepare_job(Session& session, Provisioner& provisioner, Survey survey) {
   return job;
 }
 
-std::string object_salt(const Job& job) {
+std::string object_salt(const Job& job, const Plan& plan) {
   const Facts& facts = job.survey.facts;
   std::string salt = facts.compiler.identity + facts.cuda.toolkit.banner + job.header_names;
   for (const auto& name : kCompilerVariables) salt += "\n" + get_env(name);
-  static const Regex date_macro("__(DATE|TIME|TIMESTAMP)__");
-  if (std::ranges::any_of(job.source.files,
-                          [](auto& entry) { return date_macro.found_in(entry.second.content); }))
-    salt += std::to_string(job.time);
+  if (may_compile_the_date(job.source.files, plan)) salt += std::to_string(job.time);
   return short_hash(salt);
 }
 

@@ -3,6 +3,7 @@
 #include "compile/workspace.h"
 #include "pipeline/survey.h"
 #include "pipeline/wheel_cache.h"
+#include "plan/plan.h"
 
 namespace apexbuild {
 
@@ -24,6 +25,6 @@ Job prepare_job(Session& session, Provisioner& provisioner, Survey survey);
 
 Inputs inputs_of(const Job& job);
 // What the objects depend on that neither their commands nor their depfiles show.
-std::string object_salt(const Job& job);
+std::string object_salt(const Job& job, const Plan& plan);
 
 }  // namespace apexbuild

@@ -131,7 +131,8 @@ Recipe parse_recipe(const std::string& text, const std::string& file, const std:
   const Node root = Node::parse(text, file, "bad-recipe");
   root.allow_only({"schema", "name", "accelerator", "source", "pins", "limits", "expects",
                    "patch_sets", "rewrites", "setup_args", "options", "build_requires",
-                   "default_torch", "nvcc_stand_in", "slow_files", "local_version", "checks"});
+                   "run_requires", "default_torch", "nvcc_stand_in", "slow_files", "local_version",
+                   "checks"});
   root.require_schema(1);
   root["source"].required().allow_only({"url", "mirrors", "commit", "ref"});
 
@@ -153,6 +154,7 @@ Recipe parse_recipe(const std::string& text, const std::string& file, const std:
                             node["not_on_windows"].text()};
   }
   recipe.build_requires = package_names(root["build_requires"]);
+  recipe.run_requires = package_names(root["run_requires"]);
   recipe.nvcc_stand_in = root["nvcc_stand_in"].flag();
   recipe.slow_files = root["slow_files"].texts();
   recipe.local_version =

@@ -84,6 +84,7 @@ struct Recipe {
   Strings setup_args;
   std::map<std::string, ExtraOption> options;
   Strings build_requires;
+  Strings run_requires;  // What the package imports and its setup.py does not declare.
   std::vector<std::pair<std::string, std::string>> default_torch;  // Python range to torch.
   bool nvcc_stand_in = false;
   Strings slow_files;

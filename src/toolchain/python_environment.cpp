@@ -57,6 +57,7 @@ Strings python_requirements(const Recipe& recipe, const Options& options,
   Strings requirements{torch.empty() ? "torch" : "torch==" + torch + (series_only ? ".*" : ""),
                        "setuptools"};
   for (const auto& name : recipe.build_requires) append_new(requirements, name);
+  for (const auto& name : recipe.run_requires) append_new(requirements, name);
   return requirements;
 }
 

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import traceback
+from pathlib import Path
 from typing import Any, Callable
 from unittest import SkipTest
 
@@ -79,6 +80,17 @@ def load_operators(file: str) -> None:
         raise
 
 
+def run_check(check: Callable[[Wheel], object]) -> None:
+    try:
+        check(Wheel())
+    except ModuleNotFoundError as error:
+        metadata = next(Path(REQUEST["folder"]).glob("*.dist-info/METADATA")).read_text("utf-8")
+        required = re.findall(r"(?m)^Requires-Dist: ([\w.-]+)", metadata)
+        if error.name not in [name.replace("-", "_") for name in required]:
+            raise
+        raise SkipTest(f"the wheel requires {error.name}, which this Python lacks") from error
+
+
 def main() -> None:
     os.chdir(REQUEST["folder"])
     sys.path[0] = REQUEST["folder"]
@@ -98,7 +110,7 @@ def main() -> None:
         # A copy, since a warning that a check raises is noted among these names.
         for name, check in list(names.items()):
             if name.startswith("check_"):
-                attempt(name[len("check_") :].replace("_", " "), check, Wheel())
+                attempt(name[len("check_") :].replace("_", " "), run_check, check)
     reply(results)
     leave()
 

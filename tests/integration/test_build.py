@@ -97,6 +97,23 @@ def test_a_recipes_checks_pass_skip_or_stop_the_wheel(apexbuild, tmp_path, plain
     assert "wrong value" in apexbuild(*flags, exit=6).finding("check-failed")["evidence"]
 
 
+def test_a_check_that_lacks_a_package_is_skipped_only_if_the_wheel_requires_it(
+    apexbuild, tmp_path, plain
+):
+    keys = {"checks": [write(tmp_path / "checks.py", "def check_it(_):\n    import not_here").name]}
+    failed = apexbuild(recipe(tmp_path, plain, **keys), f"--python={NEW}", exit=6)
+    assert "not_here" in failed.finding("check-failed")["evidence"]
+
+    built = apexbuild(recipe(tmp_path, plain, run_requires=["not-here"], **keys), f"--python={NEW}")
+    assert built["wheels"][0]["checks"][-1] == {
+        "name": "it",
+        "status": "skipped",
+        "detail": "the wheel requires not_here, which this Python lacks",
+    }
+    metadata = next(text for name, text in contents(built.wheel).items() if "METADATA" in name)
+    assert b"Requires-Dist: not-here\n" in metadata
+
+
 def test_install_replaces_another_apex(apexbuild, tmp_path, plain_flags):
     python = borrowing_venv(tmp_path / "venv", NEW)
     site = site_of(python)

@@ -73,6 +73,20 @@ def test_an_edit_recompiles_one_file_and_a_header_or_patch_is_never_stale(
     assert value(apexbuild(*plain_flags, f"--patch={write(tmp_path / 'my.patch', patch)}")) == 13
 
 
+def test_a_new_date_recompiles_only_where_a_compiler_can_meet_it(apexbuild, plain, plain_flags):
+    def in_year(year):
+        return apexbuild(*plain_flags, env={"SOURCE_DATE_EPOCH": (year - 1969) * 31_500_000})
+
+    write(plain / "unbuilt.c", "int other(void) { return __DATE__[10] - '0'; }\n")
+    in_year(2001)
+    assert in_year(2002)["compiled"] == []
+
+    for source in ('#include "unbuilt.c"\n', (plain / "unbuilt.c").read_text()):
+        write(plain / "other.c", source)
+        assert [value(in_year(year)) for year in (2003, 2004)] == [4, 5]
+        write(plain / "unbuilt.c", "")
+
+
 def test_a_flag_variable_compiler_or_outside_header_is_never_stale(
     apexbuild, tmp_path, plain_flags
 ):
