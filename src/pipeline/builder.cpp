@@ -23,7 +23,8 @@ bool has_kernels(const Plan& plan) {
 }
 
 void supply_headers(const Path& folder, const PythonFacts& python) {
-  write_if_changed(folder / "cuda_profiler_api.h", embedded("patches/cuda_profiler_api.h"));
+  for (const std::string name : {"crypt.h", "cuda_profiler_api.h"})
+    write_if_changed(folder / name, embedded("patches/" + name));
   const Path config = python.config_folder;
   if (!config.empty())
     replace_symlink(folder / config.parent_path().filename() / config.filename(), config);

@@ -1,5 +1,6 @@
 #include "base/regex.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "os/files.h"
 #include "plan/arguments.h"
 #include "plan/rules.h"
@@ -40,6 +41,12 @@ void supply_python_config(const Subject& subject, const CorrectionInputs& inputs
       !inputs.facts.python.config_folder.empty()) {
     append(subject.command, {"-isystem", kStandInHeaders});
   }
+}
+
+void supply_crypt_header(const Subject& subject, const CorrectionInputs& inputs) {
+  if (subject.is_link() || Version(inputs.facts.python.version) >= Version("3.10")) return;
+  if (contains(fs::weakly_canonical(inputs.facts.compiler.cxx).filename().string(), "-conda"))
+    append(subject.command, {"-isystem", kStandInHeaders});
 }
 
 void use_torch_abi(const Subject& subject, const CorrectionInputs& inputs) {
@@ -148,6 +155,8 @@ const std::vector<Rule>& gnu_rules() {
        {"cuda-folders", "some CUDA headers or libraries are in conda's or pip's folders"}},
       {supply_python_config,
        {"python-config", "Debian keeps pyconfig.h in a system folder, which the sysroot hides"}},
+      {supply_crypt_header,
+       {"crypt-header", "an old Python.h includes crypt.h, which conda's compilers do not have"}},
       {use_torch_abi,
        {"torch-abi", "a module with another C++ ABI than torch's links, and then fails at import"}},
       {drop_build_machine_rpath,

@@ -61,6 +61,12 @@ def test_a_sysroot_earns_the_tag_and_streams_and_exceptions_still_cross(
     assert run_with(wheel, OLD, USE) == USED
 
 
+def test_python_3_8_builds_with_a_sysroot_although_it_has_no_crypt_h(keeping, tmp_path):
+    flags = ["--python=3.8", "--torch=2.1.0", "--platform=manylinux2014_x86_64"]
+    built = keeping(make_port(tmp_path), *flags)
+    assert run_with(built.wheel, built["python"], USE) == USED
+
+
 @need("qemu-aarch64")
 def test_an_aarch64_wheel_computes_under_emulation(keeping, tmp_path):
     flags = ["--python=3.11", "--torch=2.1.0", "--platform=manylinux_2_28_aarch64"]
