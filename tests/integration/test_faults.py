@@ -5,6 +5,7 @@ import shutil
 import socket
 import threading
 import zipfile
+from pathlib import Path
 
 import pytest
 from support import (
@@ -130,14 +131,42 @@ def test_a_server_that_fails_in_the_middle_of_its_answer(apexbuild, tmp_path, fa
     assert not (tmp_path / "tree").exists()
 
 
+def write_wheel(folder, name, version, files):
+    about = f"{name}-{version}.dist-info"
+    files = {
+        **files,
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true",
+        f"{about}/RECORD": "",
+    }
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, content in files.items():
+            wheel.writestr(path, content)
+
+
+def test_a_managed_environment_that_lost_its_python_or_torch_is_made_again(
+    apexbuild, tmp_path, plain
+):
+    # This wheel only points at a real torch, which spares the download.
+    real = next(NEW.parent.parent.glob("lib/*/site-packages"))
+    write_wheel(tmp_path, "torch", "2.11.0", {"real-torch.pth": str(real)})
+    write_wheel(tmp_path, "needed", "1", {"needed.py": ""})
+    sh(NEW, "-m", "venv", tmp_path / "bare")
+    flag = recipe(tmp_path, plain, accelerator="none", run_requires=["needed"])
+    flags = [flag, f"--python={tmp_path}/bare/bin/python"]
+    env = {"PIP_CONFIG_FILE": "/dev/null", "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}
+
+    python = Path(apexbuild(*flags, env=env)["python"])
+    assert python.is_relative_to(apexbuild.cache)
+    for lost in (python, *python.parent.parent.glob("lib/*/site-packages/real-torch.pth")):
+        lost.unlink()
+        assert apexbuild(*flags, env=env)["python"] == str(python)
+        sh(python, "-c", "import torch, needed")
+    assert not list(tmp_path.glob("bare/lib/*/site-packages/*torch*"))
+
+
 def test_a_users_pip_settings_cannot_send_our_packages_elsewhere(apexbuild, tmp_path, plain):
-    with zipfile.ZipFile(tmp_path / "needed-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("needed.py", "")
-        wheel.writestr(
-            "needed-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: needed\nVersion: 1"
-        )
-        wheel.writestr("needed-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr("needed-1.dist-info/RECORD", "")
+    write_wheel(tmp_path, "needed", "1", {"needed.py": ""})
     edit(plain / "setup.py", "import os", "import os, needed")
     settings = f"[install]\nno-index = true\ntarget = {tmp_path}/theirs"
     env = {"PIP_CONFIG_FILE": write(tmp_path / "pip.conf", settings), "PIP_FIND_LINKS": tmp_path}

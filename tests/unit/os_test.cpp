@@ -56,6 +56,20 @@ TEST_CASE("a tree with read-only files and long Chinese paths is read back and r
   CHECK(list_folder(folder.path()).empty());
 }
 
+TEST_CASE("only our own temporary files, and only old ones, are swept from a user's folder") {
+  const TempFolder folder;
+  const Path abandoned = folder.path() / ".apexbuild-0123456789abcdef";
+  const Path in_use = folder.path() / ".apexbuild-fedcba9876543210";
+  const Path theirs = folder.path() / ".apexbuild-notes";
+  for (const auto& file : {abandoned, in_use, theirs}) write_file(file, "x");
+  for (const auto& file : {abandoned, theirs})
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(25));
+  remove_abandoned(folder.path());
+  CHECK_FALSE(path_exists(abandoned));
+  CHECK(path_exists(in_use));
+  CHECK(path_exists(theirs));
+}
+
 TEST_CASE("an interrupted install is never taken for a whole one") {
   const TempFolder folder;
   const Cache cache(folder.path());
