@@ -108,8 +108,8 @@ PreparedSource assemble(const SourceRequest& request, const SourceChoice& choice
   Snapshot base = load(upstream);
   if (!base.commit.empty()) {
     log::info(fmt::format("Source: {} at {}{:.12}{}", upstream.url,
-                          upstream.ref.empty() ? "" : upstream.ref + ", ", base.commit,
-                          choice.reason.empty() ? "" : ". " + choice.reason));
+                          base.commit.starts_with(upstream.ref) ? "" : upstream.ref + ", ",
+                          base.commit, choice.reason.empty() ? "" : ". " + choice.reason));
   }
   SourceHistory history{ingredient_of(upstream, request.recipe.source, base)};
   history.edited = is_plain_folder(upstream.url);

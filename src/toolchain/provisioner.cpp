@@ -157,8 +157,7 @@ std::optional<Path> Provisioner::venv(const std::string& python, const Strings& 
                                 "On Debian and Ubuntu: apt-get install python3-venv");
                   const std::string inner = python_in(folder);
                   // --upgrade replaces the old setuptools that a venv starts with. The last three
-                  // undo
-                  // settings of the user's that would send the packages elsewhere.
+                  // undo settings of the user's that would send the packages elsewhere.
                   Strings install{"install",   "--upgrade", "--prefer-binary",
                                   "--no-user", "--target=", "--prefix=" + folder.string()};
                   if (!with_dependencies) install.emplace_back("--no-deps");
